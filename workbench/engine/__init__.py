@@ -1,0 +1,1 @@
+"""Everything that runs in the kernel. It knows nothing of IPython."""

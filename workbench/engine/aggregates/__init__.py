@@ -1,0 +1,1 @@
+"""Grouping and mergeable aggregate states."""

@@ -1,0 +1,1 @@
+"""AQL: grammar, binder, plan and execution."""

@@ -1,0 +1,1 @@
+"""Arrow columns as kernels see them: codes, morsels and threads."""

@@ -1,0 +1,107 @@
+"""Every error that a user can cause."""
+
+import difflib
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+NAMES_LISTED = 12
+EXCERPT_WIDTH = 100
+
+
+class WorkbenchError(Exception):
+    """The base of all errors. `hint` says what to do about it."""
+
+    def __init__(self, message: str, *, hint: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+
+    def __str__(self) -> str:
+        return "\n\n".join(part for part in (self._describe(), self.hint) if part)
+
+    def _describe(self) -> str:
+        return self.message
+
+    def _render_traceback_(self) -> list[str]:
+        """Notebooks show these lines in place of a Python stack."""
+        return f"{type(self).__name__}: {self}".splitlines()
+
+
+class TableError(WorkbenchError):
+    """A value cannot be used as a table, or one of its columns cannot be read."""
+
+
+class FileError(TableError):
+    """A file cannot be read or written."""
+
+
+class LimitError(WorkbenchError):
+    """The work would pass a limit of size, nesting or memory."""
+
+
+class Cancelled(WorkbenchError):
+    """The work was stopped before it finished."""
+
+
+class TimedOut(Cancelled):
+    """The work ran past its time-out."""
+
+
+class Span(NamedTuple):
+    """A stretch of a query's text, in characters."""
+
+    start: int
+    end: int
+
+
+class QueryError(WorkbenchError):
+    """A query is wrong. `line` and `column` count from 1."""
+
+    def __init__(self, message: str, span: Span | None = None, *, hint: str = "") -> None:
+        super().__init__(message, hint=hint)
+        self.span = span
+        self.line: int | None = None
+        self.column: int | None = None
+        self._excerpt = ""
+
+    def locate(self, text: str) -> Self:
+        """Work out the line, the column and the excerpt from the query's text."""
+        if self.span is None:
+            return self
+        line_start = text.rfind("\n", 0, self.span.start) + 1
+        offset = self.span.start - line_start
+        self.line = text.count("\n", 0, line_start) + 1
+        self.column = offset + 1
+
+        line = text[line_start:].partition("\n")[0].rstrip().replace("\t", " ")
+        hidden = max(0, offset - EXCERPT_WIDTH // 2) if len(line) > EXCERPT_WIDTH else 0
+        shown = line[hidden : hidden + EXCERPT_WIDTH]
+        indent = offset - hidden
+        carets = "^" * max(1, min(self.span.end - self.span.start, len(shown) - indent))
+        margin = " " * len(str(self.line))
+        self._excerpt = f"  {self.line} | {shown}\n  {margin} | {' ' * indent}{carets}"
+        return self
+
+    def _describe(self) -> str:
+        if self.line is None:
+            return self.message
+        place = f"line {self.line}, column {self.column}"
+        return f"{self.message.removesuffix('.')} ({place}).\n\n{self._excerpt}"
+
+
+def suggest(name: str, known: Iterable[str], plural: str = "") -> str:
+    """A hint for an unknown name: the nearest known one and, given `plural`, the list.
+
+    >>> suggest("ordrs", ["orders", "shops"], "tables")
+    'Did you mean `orders`? The tables are: orders, shops.'
+    """
+    names = list(known)
+    by_lower_case = {candidate.lower(): candidate for candidate in names}
+    nearest = difflib.get_close_matches(name.lower(), by_lower_case, n=1)
+    sentences = [f"Did you mean `{by_lower_case[match]}`?" for match in nearest]
+    if plural and names:
+        listed = ", ".join(names[:NAMES_LISTED])
+        if len(names) > NAMES_LISTED:
+            listed += f" and {len(names) - NAMES_LISTED} more"
+        sentences.append(f"The {plural} are: {listed}.")
+    return " ".join(sentences)

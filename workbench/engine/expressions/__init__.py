@@ -1,0 +1,1 @@
+"""The expression tree, its types and functions, and its two back ends."""

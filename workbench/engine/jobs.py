@@ -1,0 +1,78 @@
+"""One piece of work in progress: its resources, its deadline and its progress."""
+
+import contextlib
+import functools
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from workbench.engine.errors import Cancelled, TimedOut
+
+CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+type ProgressListener = Callable[[str, float | None], None]
+
+
+def default_threads() -> int:
+    return os.process_cpu_count() or 1
+
+
+@functools.cache
+def default_memory_limit() -> int:
+    """Half of the memory of the machine or container, in bytes."""
+    total = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
+        total = min(total, int(CONTAINER_MEMORY_LIMIT.read_text()))
+    return total // 2
+
+
+@dataclass
+class Job:
+    """Long loops call `check` or `report`, which raise once the job should stop."""
+
+    threads: int = field(default_factory=default_threads)
+    memory_limit: int = field(default_factory=default_memory_limit)
+    timeout: float | None = None
+    on_progress: ProgressListener | None = None
+    stage: str = "Starting"
+    fraction: float | None = None
+    _started: float = field(default_factory=time.monotonic)
+    _cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def check(self) -> None:
+        if self._cancelled.is_set():
+            raise Cancelled("The query was cancelled.")
+        if self.timeout is not None and time.monotonic() - self._started > self.timeout:
+            raise TimedOut(f"The query ran past its time-out of {self.timeout:g} s.")
+
+    def report(self, stage: str, fraction: float | None = None) -> None:
+        """Say what is going on. Call it from the thread that started the job."""
+        self.check()
+        self.stage, self.fraction = stage, fraction
+        if self.on_progress is not None:
+            self.on_progress(stage, fraction)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        token = _current.set(self)
+        try:
+            yield
+        finally:
+            _current.reset(token)
+
+
+_current: ContextVar[Job | None] = ContextVar("job", default=None)
+
+
+def current_job() -> Job:
+    """The job that this thread is running, or one with the default resources."""
+    return _current.get() or Job()

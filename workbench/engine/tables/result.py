@@ -1,0 +1,82 @@
+"""The table that a query gives."""
+
+import os
+import uuid
+from collections.abc import Hashable, Sequence
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.engine.tables.files import export
+from workbench.engine.tables.profile import Profile
+from workbench.engine.tables.source import MemoryScan, Scan, Source
+
+_NULLABLE = {
+    pa.bool_(): pd.BooleanDtype(),
+    pa.int8(): pd.Int8Dtype(),
+    pa.int16(): pd.Int16Dtype(),
+    pa.int32(): pd.Int32Dtype(),
+    pa.int64(): pd.Int64Dtype(),
+    pa.uint8(): pd.UInt8Dtype(),
+    pa.uint16(): pd.UInt16Dtype(),
+    pa.uint32(): pd.UInt32Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+}
+
+
+class Result(Source):
+    """An immutable table, which can be the source of another query.
+
+    `bare` says that the query returned values rather than objects: the one column is `value`.
+    """
+
+    def __init__(
+        self, table: pa.Table, *, bare: bool = False, profile: Profile | None = None
+    ) -> None:
+        self._table = table
+        self._version = uuid.uuid4()
+        self.bare = bare
+        self.profile = profile
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._table.column_names
+
+    @property
+    def version(self) -> Hashable:
+        return self._version
+
+    def scan(self, columns: Sequence[str]) -> Scan:
+        return MemoryScan(self._table.select(columns), self, len(self))
+
+    def __len__(self) -> int:
+        return self._table.num_rows
+
+    def __repr__(self) -> str:
+        return f"<Result: {len(self):,} rows of {', '.join(self.names)}>"
+
+    def to_arrow(self) -> pa.Table:
+        return self._table
+
+    def to_pandas(self) -> pd.DataFrame:
+        """A DataFrame of your own. Integers and bools with gaps get pandas' nullable types."""
+        frame = self._table.to_pandas()
+        for name, column in zip(self.names, self._table.columns, strict=True):
+            if column.null_count and column.type in _NULLABLE:
+                frame[name] = column.to_pandas(types_mapper=_NULLABLE.get)
+        return frame
+
+    def to_list(self) -> list[Any]:
+        """One dict, list or single value a row, as the query returned it."""
+        return self._table[0].to_pylist() if self.bare else self._table.to_pylist()
+
+    def export(
+        self,
+        target: str | os.PathLike[str] | IO[Any] | None = None,
+        *,
+        format: str | None = None,
+        compression: str | None = None,
+    ) -> str | bytes | None:
+        """Write to a path or a file object, or with no target return the content."""
+        return export(self._table, target, format=format, compression=compression)
