@@ -4,6 +4,7 @@ The public names load on first use, so that importing the package costs nothing.
 """
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from workbench.engine.errors import (
@@ -17,12 +18,17 @@ from workbench.engine.errors import (
 )
 
 if TYPE_CHECKING:
+    from IPython.core.interactiveshell import InteractiveShell
+
+    from workbench import datasets
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
+    from workbench.extension.table.widget import ResultTable
 
 _MODULE_OF = {
     "Result": "workbench.engine.tables.result",
+    "ResultTable": "workbench.extension.table.widget",
     "Workspace": "workbench.engine.workspace",
     "aql": "workbench.engine.workspace",
     "default_workspace": "workbench.engine.workspace",
@@ -35,17 +41,21 @@ __all__ = [
     "LimitError",
     "QueryError",
     "Result",
+    "ResultTable",
     "TableError",
     "TimedOut",
     "WorkbenchError",
     "Workspace",
     "aql",
+    "datasets",
     "default_workspace",
     "read",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "datasets":
+        return importlib.import_module("workbench.datasets")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
     value = globals()[name] = getattr(importlib.import_module(_MODULE_OF[name]), name)
@@ -54,3 +64,18 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+def load_ipython_extension(shell: InteractiveShell) -> None:
+    """Called by `%load_ext workbench`."""
+    importlib.import_module("workbench.extension.loading").load(shell)
+
+
+def _register_displays() -> None:
+    """Results show as tables in a notebook, with or without the magics."""
+    ipython = sys.modules.get("IPython")
+    if ipython is not None and (shell := ipython.get_ipython()) is not None:
+        importlib.import_module("workbench.extension.displays").register(shell)
+
+
+_register_displays()

@@ -1,0 +1,66 @@
+// Building elements. Strings become text nodes, so data can never turn into markup.
+
+export function h(tag, attributes = {}, ...children) {
+  const [name, ...classes] = tag.split(".");
+  const element = document.createElement(name || "div");
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes)) {
+    if (key.startsWith("on")) element.addEventListener(key.slice(2), value);
+    else if (key === "style") Object.assign(element.style, value);
+    else if (value != null && value !== false) element.setAttribute(key, value);
+  }
+  element.append(...children.flat().filter((child) => child != null && child !== false));
+  return element;
+}
+
+const ICONS = {
+  ascending: "M8 13V3M4 7l4-4 4 4",
+  chart: "M3 13V8M8 13V3M13 13V6",
+  close: "M4 4l8 8M12 4l-8 8",
+  descending: "M8 3v10M4 9l4 4 4-4",
+  download: "M8 2v8M5 7l3 3 3-3M3 13h10",
+  first: "M4 4v8M11 4L7 8l4 4",
+  last: "M12 4v8M5 4l4 4-4 4",
+  next: "M6 4l4 4-4 4",
+  previous: "M10 4L6 8l4 4",
+  search: "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5L14 14",
+  table: "M2.5 3h11v10h-11zM2.5 6.5h11M6.5 3v10",
+};
+
+export function icon(name) {
+  const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const svg = make("svg");
+  svg.setAttribute("class", "wb-icon");
+  svg.setAttribute("viewBox", "0 0 16 16");
+  svg.setAttribute("aria-hidden", "true");
+  svg.appendChild(make("path")).setAttribute("d", ICONS[name]);
+  return svg;
+}
+
+export function iconButton(name, label, onclick) {
+  return h("button.wb-button", { title: label, "aria-label": label, onclick }, icon(name));
+}
+
+/** A labelled drop-down. `show(values, chosen)` fills it; the values may be of any type. */
+export function select(label, onchoose, describe = String) {
+  let values = [];
+  const onchange = () => onchoose(values[input.selectedIndex]);
+  const input = h("select", { "aria-label": label, onchange });
+  const element = h("label.wb-select", {}, label, input);
+  function show(given, chosen) {
+    values = given;
+    input.replaceChildren(...values.map((value) => h("option", {}, describe(value))));
+    input.selectedIndex = values.indexOf(chosen);
+    element.hidden = values.length === 0;
+  }
+  return { element, show };
+}
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  h("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+export const count = (number) => number.toLocaleString("en-US");
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;

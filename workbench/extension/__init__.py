@@ -1,0 +1,1 @@
+"""Workbench in IPython: magics, completion and displays."""

@@ -1,0 +1,118 @@
+"""What could stand at the cursor. A query being typed does not parse, so this reads patterns."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import pyarrow as pa
+
+from workbench.engine.aql.vocabulary import FUNCTIONS, KEYWORDS
+from workbench.engine.errors import WorkbenchError
+from workbench.engine.tables import types
+from workbench.engine.tables.source import Source
+from workbench.engine.tables.sources import as_source, is_table
+
+_WORD = r"[^\W\d]\w*"
+_NAME = rf"(?:{_WORD}|`[^`\n]*`)"
+_STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+_COMMENT = r"//.*|(?<!\S)--.*|--(?!\S).*|/\*(?s:.*?)(?:\*/|\Z)"
+
+_QUOTED_OR_COMMENT = re.compile(rf"(?P<quoted>{_STRING}|`[^`\n]*`)|{_COMMENT}")
+_LOOP = re.compile(rf"\bFOR\s+({_NAME})\s+IN\s+(@@\w+|{_NAME}(?:\.{_NAME})*|{_STRING})", re.I)
+_DECLARED = re.compile(rf"\b(?:FOR|INTO)\s+({_NAME})|({_NAME})\s*=(?![=~])", re.I)
+
+# These end at the cursor.
+_FILE = re.compile(r"""\bIN\s+["'](?P<typed>[^"'\n]*)\Z""", re.I)
+_ATTRIBUTE = re.compile(rf"(?<![\w.@])(?P<path>(?:{_NAME}\.)+)(?P<typed>`[^`\n]*|\w*)\Z")
+_BIND = re.compile(r"(?P<sign>@@?)\w*\Z")
+_LAST_WORD = re.compile(rf"(?P<loop>\bFOR\s+{_NAME}\s+IN\s+)?(?P<typed>\w*)\Z", re.I)
+
+type Suggestion = tuple[str, str]  # the text, and a kind that Jupyter has an icon for
+
+
+def suggest(before: str, after: str, variables: Mapping[str, Any]) -> tuple[str, list[Suggestion]]:
+    """The text before the cursor that is being completed, and what could replace it."""
+    before, after = _without_comments(before), _without_comments(after)
+    if match := _FILE.search(before):
+        return match["typed"], _files(match["typed"])
+    if match := _ATTRIBUTE.search(before):
+        loops = dict(_LOOP.findall(after)) | dict(_LOOP.findall(before))
+        columns = _attributes(re.findall(_NAME, match["path"]), loops, variables)
+        fitting = _starting(match["typed"].removeprefix("`"), columns)
+        return match[0], [(match["path"] + _quote(name), "property") for name in fitting]
+
+    tables = [name for name, value in variables.items() if is_table(value)]
+    if match := _BIND.search(before):
+        values = [name for name, value in variables.items() if _can_be_bound(value)]
+        names = (match["sign"] + name for name in values)
+        return match[0], [(name, "param") for name in _starting(match[0], names)]
+
+    match = _LAST_WORD.search(before)
+    assert match  # it matches the empty text
+    declared = (loop or assigned for loop, assigned in _DECLARED.findall(before))
+    candidates: dict[str, Iterable[str]] = {"instance": dict.fromkeys(declared), "class": tables}
+    if not match["loop"]:
+        candidates |= {"keyword": KEYWORDS, "function": FUNCTIONS}
+    typed = match["typed"]
+    return typed, [
+        (name, kind) for kind, names in candidates.items() for name in _starting(typed, names)
+    ]
+
+
+def _without_comments(text: str) -> str:
+    return _QUOTED_OR_COMMENT.sub(lambda match: match["quoted"] or " ", text)
+
+
+def _starting(typed: str, names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.lower().startswith(typed.lower())]
+
+
+def _quote(name: str) -> str:
+    return name if re.fullmatch(_WORD, name) else f"`{name}`"
+
+
+def _can_be_bound(value: object) -> bool:
+    return not callable(value) and not isinstance(value, ModuleType)
+
+
+def _files(typed: str) -> list[Suggestion]:
+    paths = sorted(glob.glob(glob.escape(typed) + "*"))  # noqa: PTH207 (keeps the spelling typed)
+    return [(path + "/" if Path(path).is_dir() else path, "path") for path in paths]
+
+
+def _attributes(
+    path: list[str], loops: dict[str, str], variables: Mapping[str, Any]
+) -> Sequence[str]:
+    """The columns of the table that a variable loops over, or the fields inside one of them."""
+    # `FOR i IN o.items` makes `i.` the same as `o.items.`. Popping ends a circle of loops.
+    while re.fullmatch(rf"{_NAME}(\.{_NAME})+", loops.get(path[0], "")):
+        path = re.findall(_NAME, loops.pop(path[0])) + path[1:]
+    if path[0] not in loops:
+        return []
+    named = loops[path[0]]
+    table = named[1:-1] if named[0] in "\"'" else variables.get(named.strip("@`"))
+    if isinstance(table, pa.RecordBatchReader):  # a key press must not use it up
+        table = table.schema.empty_table()
+    if not is_table(table) and not isinstance(table, str | os.PathLike):
+        return []
+    try:
+        return _fields(as_source(table), [name.strip("`") for name in path[1:]])
+    except WorkbenchError:  # running the query will explain
+        return []
+
+
+def _fields(source: Source, path: list[str]) -> Sequence[str]:
+    if not path:
+        return source.names
+    if path[0] not in source.names:
+        return []
+    fields = {field.name: field.type for field in source.scan(path[:1]).schema}
+    for name in path:
+        type = fields.get(name, types.NULL)
+        type = type.value_type if types.is_array(type) else type
+        fields = {field.name: field.type for field in type} if types.is_object(type) else {}
+    return list(fields)

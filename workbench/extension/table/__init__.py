@@ -1,0 +1,1 @@
+"""The result table: a widget that pages, sorts, searches, charts and exports."""

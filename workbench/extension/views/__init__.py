@@ -1,0 +1,1 @@
+"""What all displays share: the widget base and the static forms."""
