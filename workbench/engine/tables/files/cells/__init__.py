@@ -1,0 +1,1 @@
+"""Columns of text, turned into the numbers, dates and bools that they spell."""

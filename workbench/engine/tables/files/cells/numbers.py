@@ -1,0 +1,91 @@
+"""Numbers, as programs and as people write them."""
+
+import functools
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.tables import types
+from workbench.engine.tables.files.cells.column import Reading, refuse, require
+from workbench.engine.tables.types import Type
+
+EXACT_FLOATS = 2.0**53
+
+_SPACES = " \u00a0\u202f"
+_GROUP_MARKS = _SPACES + "'\u2019"
+_MINUS = "[-\u2212]"
+_CURRENCIES = "$€£¥₹"
+_IP_ADDRESS = r"^(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1?\d?\d|2[0-4]\d|25[0-5])$"
+
+
+def _parse_integers(cells: pa.Array) -> pa.Array:
+    values = cells.cast(types.INTEGER)
+    refuse(pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1)))
+    return values
+
+
+def _parse_floats(cells: pa.Array) -> pa.Array:
+    """Refuses what would lose something as a float: ids, and telephone numbers."""
+    values = cells.cast(types.FLOAT)
+    zero_led = cells.filter(pc.and_not(pc.starts_with(cells, "0"), pc.starts_with(cells, "0.")))
+    refuse(pc.match_substring_regex(zero_led, r"^0\d"))
+    refuse(pc.match_substring_regex(cells.filter(pc.starts_with(cells, "+")), r"^\+(\d{7,}$|0\d)"))
+    if pc.all(pc.less(pc.abs(values), EXACT_FLOATS), min_count=0).as_py():
+        return values
+    large = cells.filter(pc.greater_equal(pc.abs(values), EXACT_FLOATS))
+    refuse(pc.match_substring_regex(large, r"^[+-]?\d+$"))
+    refuse(pc.match_substring_regex(cells.filter(pc.is_inf(values)), r"\d"))
+    return pc.if_else(pc.is_nan(values), None, values)
+
+
+INTEGERS = Reading(types.INTEGER, _parse_integers)
+
+
+def readings(decimal: str, sample: pa.Array, wanted: Type | None) -> list[Reading]:
+    """The readings with this decimal mark, the quick ones first."""
+    signs = re.findall(f"[{_CURRENCIES}]", "".join(sample.to_pylist()))
+    plain = functools.partial(_plain, decimal=decimal, currency=signs[0] if signs else "")
+    if wanted is not None:
+        return [Reading(wanted, lambda cells: _cast(plain(cells), wanted))]
+    if pc.all(pc.match_substring_regex(sample, _IP_ADDRESS)).as_py():
+        return []
+    if not pc.any(pc.match_substring_regex(sample, r"\d")).as_py():
+        return []  # Nan and Infinity are also names
+    return [
+        Reading(types.FLOAT, _parse_floats if decimal == "." else _parse_comma_floats),
+        Reading(types.INTEGER, lambda cells: _parse_integers(plain(cells))),
+        Reading(types.FLOAT, lambda cells: _parse_floats(plain(cells))),
+    ]
+
+
+def _parse_comma_floats(cells: pa.Array) -> pa.Array:
+    refuse(pc.match_substring(cells, "."))
+    return _parse_floats(pc.replace_substring(cells, ",", "."))
+
+
+def _cast(cells: pa.Array, type: Type) -> pa.Array:
+    if types.is_integer(type):
+        cells = pc.replace_substring_regex(cells, r"^\+|\.0*$", "")
+    return cells.cast(type)
+
+
+def _plain(cells: pa.Array, *, decimal: str, currency: str) -> pa.Array:
+    """Numbers without their grouping and currency, with a point and a leading minus.
+
+    >>> _plain(pa.array(["1.234,5 €", "(3,75)", "2-"]), decimal=",", currency="€").to_pylist()
+    ['1234.5', '-3.75', '-2']
+    """
+    mark = re.escape(decimal)
+    group = f"[{',' if decimal == '.' else '.'}{_GROUP_MARKS}]"
+    # Groups of two are Indian: 12,34,567.
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{3}})+|[1-9]\d?(?:,\d\d)+,\d{{3}})"
+    digits = rf"(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
+    if currency:
+        sign = f"[{_SPACES}]*{re.escape(currency)}[{_SPACES}]*"
+        cells = pc.replace_substring_regex(cells, sign, "")
+    cells = pc.utf8_trim(cells, _SPACES)
+    signed = rf"^(?:(?:\+|{_MINUS})?{digits}|{digits}-|\({digits}\))$"
+    require(pc.match_substring_regex(cells, signed))
+    cells = pc.replace_substring(pc.replace_substring_regex(cells, group, ""), decimal, ".")
+    return pc.replace_substring_regex(cells, "^(?:\\((.*)\\)|(.*)-|\u2212(.*))$", r"-\1\2\3")
