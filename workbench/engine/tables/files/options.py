@@ -50,6 +50,7 @@ class Options:
     dayfirst: bool | None = None
     encoding: str | None = None
     header: int | None = None
+    skip: int | None = None
     footer: int | None = None
     types: tuple[tuple[str, Type], ...] | None = None
 
@@ -65,6 +66,7 @@ class Options:
                 self.header is False or (type(self.header) is int and self.header > 0),
                 "the number of the line with the column names, from 1, or False",
             ),
+            "skip": (type(self.skip) is int and 0 <= self.skip < 50, "a number of rows below 50"),
             "footer": (type(self.footer) is int and self.footer >= 0, "a number of rows"),
         }
         for name, value in self.given():

@@ -1,5 +1,6 @@
 """Dates, timestamps and times. Each is spelt again as ISO 8601, which Arrow parses."""
 
+import contextlib
 import functools
 import re
 from collections.abc import Callable
@@ -13,6 +14,7 @@ from workbench.engine.tables.types import Type
 
 # Two-digit years run from 1969 to 2068, as in POSIX.
 FIRST_SHORT_YEAR = 69
+SERIAL_OF_1970 = 25_569
 REMEMBERED_SPELLINGS = 1 << 17
 
 TYPES = (
@@ -71,6 +73,14 @@ def _parse(cells: pa.Array, *, type: Type, dayfirst: bool) -> pa.Array:
     iso_day = functools.partial(_iso_day, dayfirst=dayfirst)
     if type == types.DATE:
         return _respell(cells, iso_day).cast(type)
+    # Most often only the day needs spelling again, and a space ends it.
+    with contextlib.suppress(ValueError):
+        halves = pc.split_pattern(cells, " ", max_splits=1)
+        days, clocks = (pc.list_element(halves, at).cast(pa.string()) for at in (0, 1))
+        spelt = pc.binary_join_element_wise(_respell(days, iso_day), clocks, "T")
+        require(pc.match_substring(clocks, ":"))
+        spelt[:1].cast(type)  # a cast is slow to fail on many cells
+        return spelt.cast(type)
     parts = pc.extract_regex(cells, _DAY_AND_CLOCK)
     require(pc.equal(parts.is_valid(), cells.is_valid()))
     days, clocks = parts.flatten()
@@ -123,6 +133,18 @@ def _parse_times(cells: pa.Array) -> pa.Array:
     require(pc.match_substring_regex(cells, r"^\d\d:\d\d:\d\d(\.\d+)?$"))
     instants = pc.binary_join_element_wise("1970-01-01", cells.cast(pa.string()), "T")
     return instants.cast(pa.timestamp("us")).cast(types.TIME)
+
+
+def serial_reading(wanted: Type) -> Reading:
+    """Days counted as spreadsheets do, which only `types=` can tell from other numbers."""
+
+    def parse(cells: pa.Array) -> pa.Array:
+        require(pc.match_substring_regex(cells, r"^\d{5}([.,]\d+)?$"))
+        days = pc.replace_substring(cells, ",", ".").cast(types.FLOAT)
+        seconds = pc.round(pc.multiply(pc.subtract(days, SERIAL_OF_1970), 86_400))
+        return seconds.cast(types.INTEGER).cast(pa.timestamp("s")).cast(wanted)
+
+    return Reading(wanted, parse)
 
 
 TIMES = Reading(types.TIME, _parse_times)

@@ -74,7 +74,7 @@ def _read_as(wanted: Type, name: str, column: Column, context: Context) -> pa.Ch
     if types.is_number(wanted):
         convention = DECIMAL
     elif types.is_instant(wanted):
-        convention, readings = DAYFIRST, dates.iso_readings(wanted)
+        convention, readings = DAYFIRST, [*dates.iso_readings(wanted), dates.serial_reading(wanted)]
     elif wanted in (types.BOOL, types.TIME):
         readings = [_WANTED_BOOLS if wanted == types.BOOL else dates.TIMES]
     else:

@@ -51,6 +51,7 @@ def _spelt(values: list[Any]) -> pa.ChunkedArray:
 
 
 def _with_texts_judged(name: str, values: list[Any], context: Context) -> list[Any]:
+    values = [float(value) if value in ("inf", "-inf") else value for value in values]
     texts = texts_among([value if value not in MISSING_WORDS else None for value in values])
     judged = judge(name, texts, context).to_pylist()
     return [judged[at] if type(value) is str else value for at, value in enumerate(values)]

@@ -13,13 +13,14 @@ from workbench.engine.tables.files.cells.judge import judge
 from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.files.parallel import in_parallel
 from workbench.engine.tables.files.paths import File
-from workbench.engine.tables.files.reading import text
-from workbench.engine.tables.files.reading.csv_file import Block, CsvFile
+from workbench.engine.tables.files.reading import header, text
+from workbench.engine.tables.files.reading.csv_file import CsvFile
 from workbench.engine.tables.files.reading.reader import Reader, convert_columns, unite_names
+from workbench.engine.tables.files.reading.text import Block
 
 
 class CsvReader(Reader):
-    options_taken = ("sep", "decimal", "dayfirst", "encoding", "header", "footer")
+    options_taken = ("sep", "decimal", "dayfirst", "encoding", "header", "skip", "footer")
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         super().__init__(files, options)
@@ -57,10 +58,13 @@ class CsvReader(Reader):
 
     def _blocks(self) -> Iterator[tuple[int, Block]]:
         for at, progress in enumerate(text.progress_of(self.files)):
-            for block in self._parts[at].blocks(progress):
+            part = self._parts[at]
+            for block in part.blocks(progress):
                 yield at, block
+            if self.options.skip is None:
+                header.warn_of_units(part.layout.first_rows, str(part.file))
             if self.options.footer is None:
-                self._parts[at].warn_of_totals(block)
+                part.warn_of_totals(block)
 
     def _first_cells(self) -> Iterator[pa.ChunkedArray]:
         for column in itertools.zip_longest(*self._parts[0].layout.first_rows):

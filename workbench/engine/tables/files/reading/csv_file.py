@@ -6,7 +6,6 @@ The file is cut into blocks of whole records, so that threads can parse them apa
 import functools
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,13 +17,9 @@ from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.files.paths import File
 from workbench.engine.tables.files.reading import header, text
 from workbench.engine.tables.files.reading.csv_layout import find_layout
+from workbench.engine.tables.files.reading.text import Block
 
 MOST_RECORD_BYTES = 1 << 25
-
-
-class Block(NamedTuple):
-    offset: int
-    content: bytes
 
 
 class CsvFile:
@@ -184,6 +179,9 @@ class CsvFile:
 
 def _trim(cells: pa.Array, content: bytes) -> pa.Array | None:
     """Cells without the padding outside their quotes, or None where Arrow has hidden which is."""
+    characters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
+    if characters.min(initial=255) > ord(" "):
+        return cells
     trimmed = pc.ascii_trim(cells, " \t")
     if pc.sum(pc.binary_length(trimmed)) == pc.sum(pc.binary_length(cells)):
         return cells

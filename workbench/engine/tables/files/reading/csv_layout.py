@@ -63,6 +63,7 @@ class _Head:
             self.header = 0 if options.header and self.rows else None
         self.names = [] if self.header is None else self.rows[self.header]
         self.first = 0 if self.header is None else self.header + 1
+        self.first = min(self.first + (options.skip or 0), len(self.rows))
         self.body = [row for row in self.rows[self.first :] if any(row)]
         widths = [len(row) for row in self.body or [self.names]]
         self.width = statistics.mode(widths)

@@ -30,7 +30,7 @@ ROWS_PER_REPORT = 10_000
 
 
 class ExcelReader(Reader):
-    options_taken = ("sheet", "decimal", "dayfirst", "header", "footer")
+    options_taken = ("sheet", "decimal", "dayfirst", "header", "skip", "footer")
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         super().__init__(files, options)
@@ -43,10 +43,11 @@ class ExcelReader(Reader):
         return sum(self.row_counts) * len(self.names) * BYTES_PER_CELL
 
     def read(self, columns: Sequence[str]) -> list[pa.ChunkedArray]:
-        if self.options.footer is None:
-            for sheet in self._sheets:
-                for row in sheet.rows[-1:]:
-                    header.warn_of_totals(list(map(mixed.spell, row)), sheet.name)
+        for sheet in self._sheets:
+            if self.options.skip is None:
+                header.warn_of_units(_spelt(sheet.rows[: header.HEAD_ROWS]), sheet.name)
+            if self.options.footer is None and sheet.rows:
+                header.warn_of_totals(_spelt(sheet.rows[-1:])[0], sheet.name)
         context = Context(self.options, self._place, self._all_texts, self._all_texts)
         return convert_columns(
             columns, lambda name: mixed.convert(name, self._values(name), context)
@@ -70,16 +71,14 @@ class _Sheet:
         sheet = _load(file, options.sheet)
         self.name = f"the sheet `{sheet.name}` of {file}"
         rows = _rows(sheet, f"Reading {file.path.name}")
-        head = [
-            list(map(mixed.spell, row)) for row in rows[: header.HEAD_ROWS + _leading_gap(sheet)]
-        ]
+        head = _spelt(rows[: header.HEAD_ROWS + _leading_gap(sheet)])
         if options.header is None:
             at = header.find_header(head)
         elif options.header > len(rows):
             raise FileError(f"There is no row {options.header} for `header` in {self.name}.")
         else:
             at = options.header - 1 if options.header else None
-        first = 0 if at is None else at + 1
+        first = (0 if at is None else at + 1) + (options.skip or 0)
         names = [] if at is None else [mixed.spell(cell).strip() for cell in rows[at]]
 
         used = [at for at in range(first, len(rows)) if rows[at].count(None) < len(rows[at])]
@@ -96,6 +95,10 @@ class _Sheet:
             return [None] * len(self.rows)
         at = self.positions[name]
         return [row[at] for row in self.rows]
+
+
+def _spelt(rows: list[list[Any]]) -> list[list[str]]:
+    return [list(map(mixed.spell, row)) for row in rows]
 
 
 def _leading_gap(sheet: CalamineSheet) -> int:

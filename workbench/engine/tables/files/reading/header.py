@@ -123,6 +123,19 @@ def name_columns(header: Row, body: Sequence[Row], width: int) -> dict[str, int]
     return positions
 
 
+def warn_of_units(body: Sequence[Row], where: str) -> None:
+    """A row of units turns the numbers under it into text."""
+    cells = _filled(body[0]) if len(body) > 3 and len(body[0]) > 1 else []
+    is_wordy = not any(character.isdigit() for cell in cells for character in cell)
+    if cells and is_wordy and is_typed_header(body[0], body[1:]):
+        warnings.warn(
+            f"The first row under the header of {where} has text above numbers"
+            f" ({', '.join(cells):.60}). If it holds units or labels,"
+            " `wb.read(path, skip=1)` leaves it out, and `skip=0` keeps it.",
+            stacklevel=1,
+        )
+
+
 def warn_of_totals(last_row: Row, where: str) -> None:
     """A row of totals would double every sum, but only the user knows that it is not data."""
     cells = _filled(last_row)

@@ -1,24 +1,29 @@
 """JSON and JSON Lines files. One pass finds the keys and their types, and a second converts."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
 import pyarrow as pa
 
 from workbench.engine.errors import FileError, suggest
+from workbench.engine.jobs import current_job
 from workbench.engine.tables import spill, types
 from workbench.engine.tables.files.cells.conventions import Context
 from workbench.engine.tables.files.cells.judge import judge, judge_dates
 from workbench.engine.tables.files.options import Options
+from workbench.engine.tables.files.parallel import in_parallel
 from workbench.engine.tables.files.paths import File
-from workbench.engine.tables.files.reading import json_shapes, text
-from workbench.engine.tables.files.reading.json_shapes import Shape, TooComplex
+from workbench.engine.tables.files.reading import json_lines, json_shapes, text
+from workbench.engine.tables.files.reading.json_shapes import Shape, TooComplex, spell
 from workbench.engine.tables.files.reading.json_values import JsonValues
 from workbench.engine.tables.files.reading.reader import Reader, convert_columns
+from workbench.engine.tables.files.reading.text import Block
 
 BATCH_ROWS = 1 << 15
+
+type Rows = list[dict[str, Any]]
 
 
 class JsonLinesReader(Reader):
@@ -27,23 +32,49 @@ class JsonLinesReader(Reader):
     def __init__(self, files: Sequence[File], options: Options) -> None:
         super().__init__(files, options)
         self._shape = Shape()
-        self.row_counts = [0] * len(files)
-        for at, rows in self._batches():
+        self._schema: pa.Schema | None = None
+        self.row_counts = []
+        for file, progress in zip(files, text.progress_of(files), strict=True):
             try:
-                self._shape.add(rows)
+                self.row_counts.append(sum(self._learn(file, progress)))
             except TooComplex as error:
-                raise FileError(f"{files[at]} {error}.") from None
-            self.row_counts[at] += len(rows)
+                raise FileError(f"{file} {error}.") from None
         self.names = list(self._shape.fields)
 
-    def _batches(self) -> Iterator[tuple[int, list[dict[str, Any]]]]:
-        for at, progress in enumerate(text.progress_of(self.files)):
-            values = JsonValues(self.files[at], self.options.encoding, progress)
-            for batch in self._rows(self.files[at], values):
-                for rows in itertools.batched(batch, BATCH_ROWS, strict=False):
-                    yield at, [row if type(row) is dict else {"value": row} for row in rows]
+    def _learn(self, file: File, progress: range) -> Iterator[int]:
+        """Add a file to the shape, and give the size of each batch."""
+        for rows in self._batches(file, progress, self._parse_known):
+            if isinstance(rows, list):
+                self._shape.add(rows)
+                is_plain = self._shape.is_plain
+                self._schema = pa.schema(self._shape.type) if is_plain else None
+            yield len(rows)
 
-    def _rows(self, file: File, values: JsonValues) -> Iterator[list[Any]]:
+    def _parse_known(self, block: Block) -> pa.RecordBatch | None:
+        return json_lines.parse(block, self._schema, other_keys="error")
+
+    def _batches(
+        self, file: File, progress: range, parse: Callable[[Block], pa.RecordBatch | None]
+    ) -> Iterator[pa.RecordBatch | Rows]:
+        """The rows as `parse` gives them or, where it gives None, as Python does."""
+        encoding = self.options.encoding
+        rest = text.utf8_chunks(file, encoding, progress)
+        start = next(rest, b"")
+        chunks = itertools.chain([start], rest)
+        if not (start.startswith(b"{") and json_lines.last_boundary(start)):
+            yield from _as_rows(self._values(file, JsonValues(file, encoding, chunks)))
+            return
+        blocks = json_lines.blocks(chunks)
+        # The first block goes alone, because the others are parsed with what it teaches.
+        for group in (itertools.islice(blocks, 1), blocks):
+            for block, batch in in_parallel(lambda block: (block, parse(block)), group):
+                if batch is not None and self._shape.add_parsed(batch.to_struct_array()):
+                    yield batch
+                else:
+                    values = JsonValues(file, encoding, iter([block.content]), block.offset)
+                    yield from _as_rows(values.batches())
+
+    def _values(self, file: File, values: JsonValues) -> Iterator[list[Any]]:
         return values.batches()
 
     def read(self, columns: Sequence[str]) -> list[pa.ChunkedArray]:
@@ -63,21 +94,30 @@ class JsonLinesReader(Reader):
             (name, types.STRING if name in as_text else shapes[name].type) for name in columns
         )
 
+        is_plain = all(
+            shape.is_plain and shape.type == schema.field(name).type
+            for name, shape in shapes.items()
+        )
+
+        def parse(block: Block) -> pa.RecordBatch | None:
+            return json_lines.parse(block, schema if is_plain else None, other_keys="ignore")
+
+        def convert(rows: Rows) -> pa.RecordBatch:
+            converters = (spell if name in as_text else shapes[name].to_arrow for name in columns)
+            pairs = zip(columns, converters, strict=True)
+            arrays = [to_arrow([row.get(name) for row in rows]) for name, to_arrow in pairs]
+            return pa.record_batch(arrays, schema)
+
         def batches() -> Iterator[pa.RecordBatch]:
-            for at, rows in self._batches() if columns else ():
+            for file, progress in zip(self.files, text.progress_of(self.files), strict=True):
                 try:
-                    arrays = [
-                        (json_shapes.spell if name in as_text else shape.to_arrow)(
-                            [row.get(name) for row in rows]
-                        )
-                        for name, shape in shapes.items()
-                    ]
+                    for rows in self._batches(file, progress, parse):
+                        yield convert(rows) if isinstance(rows, list) else rows
                 except UnicodeEncodeError as error:
                     problem = f"holds half of a Unicode character, in {error.object!a:.60}"
-                    raise FileError(f"{self.files[at]} {problem}.") from None
-                yield pa.record_batch(arrays, schema)
+                    raise FileError(f"{file} {problem}.") from None
 
-        return spill.collect(schema, batches())
+        return spill.collect(schema, batches() if columns else ())
 
     def _judge(self, name: str, values: pa.ChunkedArray, context: Context) -> pa.ChunkedArray:
         """JSON has no dates, so strings may be those. A string of digits stays a string."""
@@ -99,7 +139,7 @@ class JsonReader(JsonLinesReader):
 
     options_taken = (*JsonLinesReader.options_taken, "sheet")
 
-    def _rows(self, file: File, values: JsonValues) -> Iterator[list[Any]]:
+    def _values(self, file: File, values: JsonValues) -> Iterator[list[Any]]:
         batches = values.batches()
         first = list(itertools.islice(batches, 2))
         is_one = not values.is_array and len(first) == 1 and len(first[0]) == 1
@@ -128,6 +168,13 @@ class JsonReader(JsonLinesReader):
         if columns := _columns(document):
             return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
         return [document]
+
+
+def _as_rows(batches: Iterable[list[Any]]) -> Iterator[Rows]:
+    for batch in batches:
+        for values in itertools.batched(batch, BATCH_ROWS, strict=False):
+            current_job().check()
+            yield [value if type(value) is dict else {"value": value} for value in values]
 
 
 def _arrays(document: dict[str, Any], depth: int = 0) -> Iterator[tuple[str, list[Any]]]:

@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.tables import types
 from workbench.engine.tables.files.cells.numbers import EXACT_FLOATS
@@ -51,6 +52,27 @@ class Shape:
             for key in keys:
                 shape = self.fields.setdefault(key, Shape(self._depth + 1))
                 shape.add([each.get(key) for each in objects])
+
+    def add_parsed(self, values: pa.Array) -> bool:
+        """Add values that Arrow has parsed as `type`. False if that may have lost digits."""
+        if types.is_object(values.type):
+            fields = zip(values.type.names, values.flatten(), strict=True)
+            return all(self.fields[key].add_parsed(field) for key, field in fields)
+        if types.is_array(values.type) and self._element is not None:
+            return self._element.add_parsed(values.flatten())
+        if types.is_number(values.type):
+            low, high = (end or 0 for end in pc.min_max(values).as_py().values())
+            if types.is_float(values.type):
+                return max(high, -low) < EXACT_FLOATS
+            self._largest_integer = max(self._largest_integer, high, -1 - low)
+        return True
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether Arrow can parse the values as `type`."""
+        inner = [*self.fields.values(), *filter(None, [self._element])]
+        is_uniform = len(self.kinds) < 2 or self.type == types.FLOAT
+        return is_uniform and self._largest_integer < 2**63 and all(each.is_plain for each in inner)
 
     @property
     def type(self) -> Type:

@@ -20,14 +20,16 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 class JsonValues:
     """The elements of a top-level array, or else values that follow one another."""
 
-    def __init__(self, file: File, encoding: str | None, progress: range | None) -> None:
+    def __init__(
+        self, file: File, encoding: str | None, chunks: Iterator[bytes], offset: int = 0
+    ) -> None:
         self._file = file
         self._encoding = encoding
-        self._chunks = text.utf8_chunks(file, encoding, progress)
+        self._chunks = chunks
         self._decoder = codecs.getincrementaldecoder("utf-8")()
         self._text = ""
         self._at = 0
-        self._bytes_read = 0
+        self._bytes_read = offset
         self._exhausted = False
         self.is_array = self._peek() == "["
 

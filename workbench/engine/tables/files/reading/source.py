@@ -102,6 +102,7 @@ def read(
     encoding: str | None = None,
     types: Mapping[str, object] | None = None,
     header: int | None = None,
+    skip: int | None = None,
     footer: int | None = None,
     format: str | None = None,
 ) -> FileSource:
@@ -115,7 +116,7 @@ def read(
     - `encoding`: for text that is not UTF-8, UTF-16 or Windows-1252.
     - `types`: the types of some columns, as in `{"zip": "string"}`.
     - `header`: the line with the column names, counted from 1, or False if there is none.
-    - `footer`: how many rows at the end to leave out.
+    - `skip`, `footer`: how many rows to leave out under the header, and at the end.
     - `format`: "csv", "jsonl", "parquet" and so on, where the file's name does not say.
     """
     options = Options(
@@ -126,6 +127,7 @@ def read(
         dayfirst=dayfirst,
         encoding=encoding,
         header=header,
+        skip=skip,
         footer=footer,
         types=None if types is None else column_types(types),
     )

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterable, Iterator
 from compression import zstd
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import chardet
 
@@ -33,6 +33,13 @@ _DECOMPRESSORS: dict[str | None, Callable[[IO[bytes]], Any]] = {
     "zstd": zstd.open,
 }
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, zipfile.BadZipFile)
+
+
+class Block(NamedTuple):
+    """Whole records, and where they start in `utf8_chunks`."""
+
+    offset: int
+    content: bytes
 
 
 @contextlib.contextmanager
