@@ -34,6 +34,8 @@ class Database:
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,
                 "arrow_large_buffer_size": True,
+                # It turns `x IN (...)` into a join, which loses the order of the rows.
+                "disabled_optimizers": "in_clause",
             }
         )
         self._connection.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")

@@ -18,6 +18,7 @@ BINARY = pa.large_binary()
 DATE = pa.date32()
 TIME = pa.time64("us")
 TIMESTAMP = pa.timestamp("us", "UTC")
+NAIVE_TIMESTAMP = pa.timestamp("us")
 DURATION = pa.duration("us")
 
 MOST_DECIMAL_DIGITS = 38

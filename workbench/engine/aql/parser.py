@@ -1,0 +1,328 @@
+"""AQL text to a syntax tree."""
+
+import dataclasses
+import functools
+import re
+from collections.abc import Callable
+from importlib import resources
+from typing import Any
+
+import lark
+from lark import Token
+
+from workbench.engine.aql import clauses
+from workbench.engine.aql.keywords import RESERVED
+from workbench.engine.aql.syntax_errors import explain_syntax_error
+from workbench.engine.errors import LimitError, QueryError, Span
+from workbench.engine.expressions import syntax
+from workbench.engine.expressions.syntax import Node
+
+LONGEST_QUERY = 1_000_000
+MOST_CLAUSES = 200
+MOST_INTEGER_DIGITS = 38
+
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
+_CONSTANTS = {"NULL": None, "TRUE": True, "FALSE": False}
+
+
+@functools.lru_cache(maxsize=256)
+def parse(text: str) -> clauses.Query:
+    if len(text) > LONGEST_QUERY:
+        raise LimitError(
+            f"The query is longer than {LONGEST_QUERY:,} characters.",
+            hint="Pass long lists as bound values, like `@ids`.",
+        )
+    try:
+        query: Any = _parser().parse(text)
+    except lark.UnexpectedInput as error:
+        raise explain_syntax_error(text, error) from None
+    return query
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    grammar = (resources.files(__package__) / "aql.lark").read_text(encoding="utf-8")
+    grammar = grammar.replace("RESERVED", "|".join(RESERVED))
+    return lark.Lark(grammar, start="query", parser="lalr", transformer=_TreeBuilder())
+
+
+def _span(first: Token | Node, last: Token | Node | None = None) -> Span:
+    last = first if last is None else last
+    start = first.start_pos if isinstance(first, Token) else first.span.start
+    end = last.end_pos if isinstance(last, Token) else last.span.end
+    return Span(start or 0, end or 0)
+
+
+def _words(token: Token) -> str:
+    return " ".join(token.upper().split())
+
+
+def _unquote(token: Token) -> str:
+    if token[0] not in "\"'`":
+        return str(token)
+
+    def unescape(match: re.Match[str]) -> str:
+        escape = match[1]
+        return chr(int(escape[1:], 16)) if len(escape) > 1 else _ESCAPES.get(escape, escape)
+
+    text = re.sub(r"\\(u[0-9a-fA-F]{4}|.)", unescape, token[1:-1], flags=re.DOTALL)
+    try:
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeDecodeError:
+        raise QueryError("This text holds half of a `\\u` surrogate pair.", _span(token)) from None
+
+
+@dataclasses.dataclass(frozen=True)
+class _Suffix:
+    """Something written after a value. `attach` gives the two as one node."""
+
+    attach: Callable[[Node], Node]
+    expands: bool = False
+
+
+@lark.v_args(inline=True)
+class _TreeBuilder(lark.Transformer[Token, Any]):
+    """One method for each rule of the grammar."""
+
+    def query(self, *parts: Any) -> Node:
+        *body, keyword, distinct, value = parts
+        if len(body) > MOST_CLAUSES:
+            message = f"The query has more than {MOST_CLAUSES} clauses."
+            raise QueryError(message, body[MOST_CLAUSES].span)
+        span = _span(body[0] if body else keyword, value)
+        return clauses.Query(span, tuple(body), distinct is not None, value)
+
+    def for_(self, keyword: Token, name: syntax.Name, _: Token, source: Node) -> Node:
+        return clauses.For(_span(keyword, source), name, source)
+
+    def filter(self, keyword: Token, condition: Node) -> Node:
+        return clauses.Filter(_span(keyword, condition), condition)
+
+    def sort(self, keyword: Token, keys: tuple[syntax.Sorting, ...]) -> Node:
+        return clauses.Sort(_span(keyword, keys[-1]), keys)
+
+    def limit(self, keyword: Token, first: Node, second: Node | None) -> Node:
+        if second is None:
+            return syntax.Limit(_span(keyword, first), None, first)
+        return syntax.Limit(_span(keyword, second), first, second)
+
+    def collect(
+        self,
+        keyword: Token,
+        grouping: clauses.Grouping | None,
+        aggregates: tuple[clauses.Let, ...] | None,
+        into: clauses.Into | None,
+        options: Node | None,
+    ) -> Node:
+        span = _span(keyword)
+        if grouping is None and aggregates is None:
+            raise QueryError("COLLECT needs keys, AGGREGATE or WITH COUNT INTO.", span)
+        grouping = grouping or clauses.Grouping(span, "KEYS", ((),))
+        return clauses.Collect(span, grouping, aggregates or (), into)
+
+    def collect_count(
+        self,
+        keyword: Token,
+        grouping: clauses.Grouping | None,
+        name: syntax.Name,
+        options: Node | None,
+    ) -> Node:
+        count = syntax.Call(name.span, syntax.Name(name.span, "COUNT"), ())
+        return self.collect(
+            keyword, grouping, (clauses.Let(name.span, name, count),), None, options
+        )
+
+    def window(
+        self, keyword: Token, first: Node, second: Node | None, aggregates: tuple[clauses.Let, ...]
+    ) -> Node:
+        key, bounds = (None, first) if second is None else (first, second)
+        return clauses.Window(_span(keyword), key, bounds, aggregates)
+
+    def assignment(self, name: syntax.Name, value: Node) -> Node:
+        return clauses.Let(_span(name, value), name, value)
+
+    def sorting(self, key: Node, direction: Token | None) -> Node:
+        descending = direction is not None and _words(direction) == "DESC"
+        return syntax.Sorting(key.span, key, descending)
+
+    def items(self, *items: Any) -> tuple[Any, ...]:
+        return items
+
+    aggregates = sortings = keys = bound_entry = items
+
+    def plain_keys(self, keys: tuple[clauses.Assignment, ...]) -> Node:
+        return clauses.Grouping(_span(keys[0], keys[-1]), "KEYS", (keys,))
+
+    def expanded_keys(self, kind: Token, keys: tuple[clauses.Assignment, ...], _: Token) -> Node:
+        return clauses.Grouping(_span(kind), _words(kind), (keys,))
+
+    def listed_sets(self, keyword: Token, *sets: Any) -> Node:
+        return clauses.Grouping(_span(keyword), "SETS", sets[:-1])
+
+    def key_set(self, keys: tuple[Node, ...] | None, _: Token) -> tuple[Node, ...]:
+        return keys or ()
+
+    def key(self, name: syntax.Name, value: Node | None) -> Node:
+        return clauses.Assignment(name.span, name, value)
+
+    def into(self, name: syntax.Name, projection: Node | None) -> Node:
+        return clauses.Into(name.span, name, projection, None)
+
+    def into_keep(self, name: syntax.Name, *kept: syntax.Name) -> Node:
+        return clauses.Into(name.span, name, None, kept)
+
+    def conditional(self, condition: Node, then: Node, otherwise: Node) -> Node:
+        return syntax.Conditional(_span(condition, otherwise), condition, then, otherwise)
+
+    def or_(self, *operands: Node) -> Node:
+        return syntax.Logical(_span(operands[0], operands[-1]), "OR", operands)
+
+    def and_(self, *operands: Node) -> Node:
+        return syntax.Logical(_span(operands[0], operands[-1]), "AND", operands)
+
+    def quantified(
+        self, array: Node, quantifier: syntax.Quantifier, operator: Token, value: Node
+    ) -> Node:
+        return syntax.Quantified(_span(array, value), array, quantifier, _words(operator), value)
+
+    def quantifier(self, kind: Token, count: Node | None = None, _: Token | None = None) -> Node:
+        return syntax.Quantifier(_span(kind), _words(kind), count)
+
+    def binary(self, left: Node, operator: Token, right: Node) -> Node:
+        return syntax.Binary(_span(left, right), _words(operator), left, right)
+
+    def unary(self, operator: Token, operand: Node) -> Node:
+        symbol = "!" if operator.type == "NOT" else str(operator)
+        return syntax.Unary(_span(operator, operand), symbol, operand)
+
+    def parenthesised(self, inner: Node, _: Token) -> Node:
+        return inner
+
+    def path(self, base: Node, *suffixes: _Suffix) -> Node:
+        # An expansion takes all that follows it, so the innermost is finished last.
+        open_expansions = []
+        for suffix in suffixes:
+            base = suffix.attach(base)
+            if suffix.expands:
+                open_expansions.append(base)
+                base = syntax.Element(base.span)
+        for expansion in reversed(open_expansions):
+            assert isinstance(expansion, syntax.Expansion)
+            base = dataclasses.replace(expansion, span=_span(expansion, base), rest=base)
+        return base
+
+    def attribute_suffix(self, word: Token) -> _Suffix:
+        name = _unquote(word)
+        return _Suffix(lambda base: syntax.Attribute(_span(base, word), base, name, _span(word)))
+
+    def bound_suffix(self, bind: Node) -> _Suffix:
+        return _Suffix(lambda base: syntax.Index(_span(base, bind), base, bind))
+
+    def index_suffix(self, _: Token, index: Node, close: Token) -> _Suffix:
+        def attach(base: Node) -> Node:
+            if isinstance(index, syntax.Literal) and isinstance(index.value, str):
+                return syntax.Attribute(_span(base, close), base, index.value, index.span)
+            return syntax.Index(_span(base, close), base, index)
+
+        return _Suffix(attach)
+
+    def expansion_suffix(
+        self,
+        stars: Token,
+        condition: Node | None,
+        limit: syntax.Limit | None,
+        projection: Node | None,
+        close: Token,
+    ) -> _Suffix:
+        def attach(base: Node) -> Node:
+            span = _span(base, close)
+            flatten = stars.count("*") - 1
+            rest = syntax.Element(span)
+            return syntax.Expansion(span, base, flatten, condition, limit, projection, rest)
+
+        return _Suffix(attach, expands=True)
+
+    def test_suffix(
+        self, opening: Token, count: Node | None, condition: Node | None, close: Token
+    ) -> _Suffix:
+        if isinstance(count, syntax.Quantifier):
+            quantifier = count
+        else:
+            quantifier = syntax.Quantifier(_span(opening), "EXACTLY" if count else "ANY", count)
+        return _Suffix(
+            lambda base: syntax.ArrayTest(_span(base, close), base, quantifier, condition)
+        )
+
+    def condition(self, _: Token, value: Node) -> Node:
+        return value
+
+    projection = condition
+
+    def number(self, token: Token) -> Node:
+        text = token.lower()
+        whole = text.startswith(("0x", "0b")) or text.isdigit()
+        if whole and len(text) <= (MOST_INTEGER_DIGITS if text.isdigit() else 130):
+            return syntax.Literal(_span(token), int(text, 0))
+        if text.startswith(("0x", "0b")) or float(text) == float("inf"):
+            raise QueryError("This number is too large.", _span(token))
+        return syntax.Literal(_span(token), float(text))
+
+    def string(self, token: Token) -> Node:
+        return syntax.Literal(_span(token), _unquote(token))
+
+    def constant(self, token: Token) -> Node:
+        return syntax.Literal(_span(token), _CONSTANTS[_words(token)])
+
+    def name(self, token: Token) -> syntax.Name:
+        return syntax.Name(_span(token), _unquote(token))
+
+    def bind(self, token: Token) -> Node:
+        return syntax.Bind(_span(token), token[1:])
+
+    def array(self, opening: Token, items: tuple[Node, ...] | None, close: Token) -> Node:
+        return syntax.ArrayLiteral(_span(opening, close), items or ())
+
+    def object(self, *parts: Any) -> Node:
+        return syntax.ObjectLiteral(_span(parts[0], parts[-1]), parts[1:-1])
+
+    def named_entry(self, key: Token, value: Node) -> tuple[Node, Node]:
+        return self.string(key), value
+
+    def computed_entry(self, _: Token, key: Node, __: Token, value: Node) -> tuple[Node, Node]:
+        return key, value
+
+    def short_entry(self, name: syntax.Name) -> tuple[Node, Node]:
+        return syntax.Literal(name.span, name.name), name
+
+    def call_entry(self, call: syntax.Call) -> tuple[Node, Node]:
+        if call.function != "GROUPING_ID":
+            hint = f"Write `name: {call.name.name}(...)`."
+            raise QueryError("This attribute needs a name.", call.span, hint=hint)
+        return syntax.Literal(call.span, "grouping_id"), call
+
+    def call(self, name: Token, inside: Any, close: Token, over: syntax.Over | None) -> Node:
+        if isinstance(inside, Token) and _words(name) != "COUNT":
+            raise QueryError("Only COUNT takes `*`.", _span(inside))
+        if not isinstance(inside, tuple):
+            inside = (inside,) if isinstance(inside, Node) else ()
+        return syntax.Call(_span(name, over or close), self.name(name), inside, over)
+
+    def over(
+        self,
+        keyword: Token,
+        partition: tuple[Node, ...] | None,
+        order: tuple[syntax.Sorting, ...] | None,
+        frame: syntax.Frame | None,
+        close: Token,
+    ) -> Node:
+        return syntax.Over(_span(keyword, close), partition or (), order or (), frame)
+
+    def frame(self, unit: Token, start: syntax.Bound, end: syntax.Bound | None = None) -> Node:
+        end = end or syntax.Bound(start.span, "CURRENT ROW", None)
+        return syntax.Frame(_span(unit, end), _words(unit), start, end)
+
+    def bound(self, first: Token | Node, side: Token | None = None) -> Node:
+        if isinstance(first, Token):
+            return syntax.Bound(_span(first), _words(first).removeprefix("UNBOUNDED "), None)
+        assert side is not None
+        return syntax.Bound(_span(first, side), _words(side), first)

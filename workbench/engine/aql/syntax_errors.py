@@ -1,0 +1,86 @@
+"""The parser's errors, put in the user's words."""
+
+import re
+
+import lark
+
+from workbench.engine.aql.keywords import GRAPH_WORDS, KEYWORDS, RESERVED, WRITES
+from workbench.engine.errors import QueryError, Span, suggest
+
+_PIECE = re.compile(r"\w+|/\*|<>|.", re.DOTALL)
+
+_HINTS = {
+    "=": "Compare with `==`.",
+    "<>": "Write `!=`.",
+    ";": "A query ends with its RETURN, and needs no `;`.",
+    "&": "Write `AND` or `&&`.",
+    "|": "Write `OR` or `||`.",
+    "#": "A comment starts with `//`.",
+    "^": "Write `POW(base, exponent)`.",
+    "SELECT": "A query reads `FOR row IN table FILTER ... RETURN ...`.",
+    "WHERE": "Write `FILTER`.",
+    "HAVING": "Write `FILTER` after the `COLLECT`.",
+    "GROUP": "Write `COLLECT key = ... AGGREGATE total = SUM(...)`.",
+    "ORDER": "Write `SORT`.",
+    "JOIN": "Write a second `FOR`, and a `FILTER` that matches its rows to the first.",
+    "IS": "Write `== null` or `!= null`.",
+    "AS": "Name values in an object: `RETURN { name: value }`.",
+    "BETWEEN": "Write `x >= low AND x <= high`.",
+    "OFFSET": "Write `LIMIT skip, count`.",
+    "DISTINCT": "`DISTINCT` follows `RETURN`. To count, write `COUNT_DISTINCT(value)`.",
+}
+_UNCLOSED = {'"': "string", "'": "string", "`": "name", "/*": "comment"}
+_CLOSERS = {"CLOSE": ")", "CLOSE_SQUARE": "]", "CLOSE_CURLY": "}"}
+
+
+def explain_syntax_error(text: str, error: lark.UnexpectedInput) -> QueryError:
+    expected = error.interactive_parser.accepts()  # type: ignore[attr-defined]
+    if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
+        end = len(text.rstrip()) if error.token.end_pos is None else error.token.end_pos
+        return QueryError("The query ends too early.", Span(end, end), hint=_wanted(expected))
+
+    start = error.pos_in_stream or 0
+    match = _PIECE.match(text, start)
+    piece = match[0] if match else ""
+    span = Span(start, start + len(piece))
+    word = piece.upper()
+    if word in WRITES and "RETURN" in expected:
+        return QueryError(f"Queries are read-only, so {word} is refused.", span)
+    if word == "REPLACE" and "NUMBER" in expected:
+        hint = "To replace text, write `SUBSTITUTE(text, old, new)`."
+        return QueryError("REPLACE would write, and queries are read-only.", span, hint=hint)
+    if word in GRAPH_WORDS:
+        return QueryError("Graph traversals are not supported.", span)
+    if piece in _UNCLOSED and isinstance(error, lark.UnexpectedCharacters):
+        return QueryError(f"This {_UNCLOSED[piece]} is never closed.", span)
+    if text[start - 1 : start + 1] == "<>":
+        word = "<>"
+    return QueryError(f"Syntax error at `{piece[:40]}`.", span, hint=_hint(word, expected))
+
+
+def _hint(word: str, expected: set[str]) -> str:
+    if word in _HINTS:
+        return _HINTS[word]
+    if word in RESERVED and "NAME" in expected and "NUMBER" not in expected:
+        return f"{word} is a reserved word. To use it as a name, put it in backticks."
+    if "$END" in expected:
+        if word in RESERVED:
+            return "RETURN ends a query. Put the other clauses before it."
+        return "RETURN takes one value. For several columns write `RETURN { a: ..., b: ... }`."
+    misspelling = "" if word in KEYWORDS else suggest(word, KEYWORDS)
+    return misspelling or _wanted(expected)
+
+
+def _wanted(expected: set[str]) -> str:
+    closers = [f"`{text}`" for terminal, text in _CLOSERS.items() if terminal in expected]
+    if "NUMBER" in expected:
+        return "A value is missing here."
+    if "RETURN" in expected and not closers:
+        return "A clause should follow here, and the last one must be RETURN."
+    if "NAME" in expected or "WORD" in expected:
+        return "A name is missing here."
+    marks = {"IN": "IN", "EQUAL": "=", "COLON": ":", "COMMA": ",", "_AGGREGATE": "AGGREGATE"}
+    if "SIGN" in expected:
+        del marks["IN"]
+    wanted = [f"`{text}`" for terminal, text in marks.items() if terminal in expected] + closers
+    return f"Expected {' or '.join(wanted)}." if wanted else ""

@@ -1,0 +1,70 @@
+"""Which columns of a table a query mentions, so that no others are read."""
+
+from collections.abc import Sequence
+
+from workbench.engine.aql import clauses
+from workbench.engine.expressions import syntax
+from workbench.engine.expressions.syntax import Node
+
+
+def mentioned_columns(variable: str, scope: Sequence[Node]) -> set[str] | None:
+    """The attributes of a row that `scope` may ask for. None where it uses the whole row."""
+    groups: set[str] = set()
+    mentioned: set[str] = set()
+    pending = list(reversed(scope))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, syntax.Attribute) and _is_name(node.base, {variable}):
+            mentioned.add(node.name)
+        elif (name := _attribute_of_members(node, groups, variable)) is not None:
+            mentioned.add(name)
+        elif _is_name(node, {variable, *groups}):
+            return None
+        elif isinstance(node, clauses.Assignment) and node.value is None:
+            mentioned.add(node.name.name)
+            pending.append(node.name)
+        elif isinstance(node, clauses.Into) and node.projection is None:
+            if groups:  # the first COLLECT's groups may be gathered whole
+                return None
+            groups.add(node.name.name)
+        elif isinstance(node, clauses.Collect):
+            row_counts = [entry for entry in node.aggregates if _counts(entry.value, {variable})]
+            pending.extend(part for part in reversed(_uses(node)) if part not in row_counts)
+        elif not _counts(node, groups):
+            pending.extend(reversed(_uses(node)))
+    return mentioned
+
+
+def _uses(node: Node) -> list[Node]:
+    """The parts of a node, without the name that it declares or calls."""
+    declared = getattr(node, "name", None)
+    return [child for child in node.children() if child is not declared]
+
+
+def _is_name(node: Node, names: set[str]) -> bool:
+    return isinstance(node, syntax.Name) and node.name in names
+
+
+def _counts(node: Node, names: set[str]) -> bool:
+    return (
+        isinstance(node, syntax.Call)
+        and node.function in ("COUNT", "LENGTH")
+        and node.over is None
+        and len(node.arguments) == 1
+        and _is_name(node.arguments[0], names)
+    )
+
+
+def _attribute_of_members(node: Node, groups: set[str], variable: str) -> str | None:
+    """The `price` of `group[*].row.price`."""
+    if not (isinstance(node, syntax.Expansion) and _is_name(node.array, groups)):
+        return None
+    match node:
+        case syntax.Expansion(
+            condition=None,
+            limit=None,
+            projection=None,
+            rest=syntax.Attribute(base=syntax.Attribute(base=syntax.Element()) as row) as column,
+        ) if row.name == variable:
+            return column.name
+    return None

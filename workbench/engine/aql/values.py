@@ -1,0 +1,245 @@
+"""AQL's expressions: variables, subqueries, aggregates and windows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from workbench.engine.aggregates import functions
+from workbench.engine.aggregates.functions import AGGREGATES, Aggregation
+from workbench.engine.aggregates.ranking import WINDOW_FUNCTIONS
+from workbench.engine.aql import clauses, plan, windows
+from workbench.engine.aql.catalog import Catalog
+from workbench.engine.aql.plan import Output
+from workbench.engine.aql.rows import Collection, Members, Rows, Value
+from workbench.engine.aql.vocabulary import FUNCTIONS
+from workbench.engine.errors import QueryError, suggest
+from workbench.engine.expressions import comparisons, syntax, tree
+from workbench.engine.expressions.binder import ExpressionBinder, pointing_at, read
+from workbench.engine.expressions.functions.registry import Fixed
+from workbench.engine.expressions.syntax import Node
+from workbench.engine.expressions.tree import Column, Expr
+
+
+class Evaluator(Protocol):
+    def constant(self, output: Output, *, needed_to_plan: bool) -> Expr:
+        """The value of the one row that a plan gives."""
+
+
+@dataclass(frozen=True)
+class Environment:
+    """What all parts of one query share. `subquery` binds a query inside another."""
+
+    catalog: Catalog
+    evaluator: Evaluator
+    subquery: Callable[[clauses.Query, ValueBinder], Output]
+
+
+class ValueBinder(ExpressionBinder):
+    """Binds expressions against `rows`, to which windows and subqueries add steps.
+
+    `windows_refused` names the clause being bound, if it allows no OVER. Inside an AGGREGATE
+    entry, `aggregate` takes over the calls of aggregates.
+    """
+
+    def __init__(self, environment: Environment, rows: Rows) -> None:
+        super().__init__()
+        self.environment = environment
+        self.catalog = environment.catalog
+        self.rows = rows
+        self.windows_refused = ""
+        self.aggregate: Callable[[syntax.Call], Expr] | None = None
+        self._collections: dict[Node, Collection] = {}
+
+    def function_names(self) -> Sequence[str]:
+        return list(FUNCTIONS)
+
+    def evaluate(self, expr: Expr) -> Expr:
+        output = Output(plan.Start(), (), expr)
+        return self.environment.evaluator.constant(output, needed_to_plan=True)
+
+    def value(self, node: Node) -> Value:
+        """Bind an expression, leaving an array that is still rows as it is."""
+        return self.collection(node) or self.bind(node)
+
+    def as_expr(self, value: Value) -> Expr:
+        return value if isinstance(value, Expr) else self.reduce(value, functions.push(value.value))
+
+    def collection(self, node: Node) -> Collection | None:
+        # Remembered, because a caller that cannot use it binds the node again.
+        if node not in self._collections:
+            with pointing_at(node.span):
+                if (found := self._find_collection(node)) is None:
+                    return None
+            if self.current is not None:
+                return found
+            self._collections[node] = found
+        return self._collections[node]
+
+    def _find_collection(self, node: Node) -> Collection | None:
+        match node:
+            case clauses.Query():
+                return self.environment.subquery(node, self)
+            case syntax.Name() if node.name in self.rows.variables:
+                value = self.rows.variables[node.name]
+                return None if isinstance(value, Expr) else value
+            case syntax.Name() if node.name not in self.rows.dropped and self.catalog.has_table(
+                node.name
+            ):
+                return self._whole_table(node)
+            case syntax.Bind() if node.name.startswith("@"):
+                return self._whole_table(node)
+            case syntax.Expansion(flatten=0, condition=None, limit=None):
+                return self._expanded(node)
+        return None
+
+    def _whole_table(self, table: Node) -> Output:
+        row = syntax.Name(table.span, "a row")
+        loop = clauses.For(table.span, row, table)
+        return self.environment.subquery(clauses.Query(table.span, (loop,), False, row), self)
+
+    def _expanded(self, node: syntax.Expansion) -> Collection | None:
+        if node.projection is not None or (inner := self.collection(node.array)) is None:
+            return None
+        value = self.project(node, inner.value)
+        return inner.with_value(value) if value.variables <= inner.value.variables else None
+
+    def reduce(self, collection: Collection, aggregation: Aggregation) -> Expr:
+        """An aggregate over all of a collection."""
+        if isinstance(collection, Members):
+            return aggregation.then(collection.aggregate.measure(aggregation.measure))
+        aggregate = plan.Aggregate(collection.plan, collection.order)
+        result = aggregate.measure(aggregation.measure)
+        outer = aggregate.outer_variables()
+        if not outer:
+            output = Output(aggregate, (), aggregation.then(result))
+            return self.environment.evaluator.constant(output, needed_to_plan=False)
+        if any(isinstance(variable, tree.Parameter) for variable in outer):
+            hint = "Loop over the array with FOR instead."
+            raise QueryError("A subquery inside `[*]` cannot use CURRENT.", hint=hint)
+        column = Column(result.type, label="subquery")
+        self.rows.plan = plan.Lookup(self.rows.plan, column, aggregate, result)
+        return aggregation.then(column)
+
+    def resolve(self, node: Node) -> Expr:
+        if collection := self.collection(node):
+            return self.as_expr(collection)
+        if isinstance(node, syntax.Bind):
+            return self.catalog.constant(node.name)
+        assert isinstance(node, syntax.Name)
+        if node.name not in self.rows.variables:
+            raise self._unknown_variable(node.name)
+        return self.as_expr(self.rows.variables[node.name])
+
+    def _unknown_variable(self, name: str) -> QueryError:
+        if name in self.rows.dropped and self.aggregate is not None:
+            message = f"`{name}` differs from row to row, so it must be inside an aggregate."
+            return QueryError(message, hint="Write SUM(...), MAX(...) or the like around it.")
+        if name in self.rows.dropped:
+            hint = "Make what you need a key, or add it to AGGREGATE."
+            return QueryError(f"The variable `{name}` is gone after COLLECT.", hint=hint)
+        hint = suggest(name, self.rows.variables, "variables")
+        if name in self.catalog.binds:
+            hint = f"To use the value from outside the query, write `@{name}`."
+        for variable, row in self.rows.variables.items():
+            if isinstance(row, tree.Object) and name in row.columns:
+                hint = f"Did you mean `{variable}.{name}`?"
+        return QueryError(f"There is no variable named `{name}`.", hint=hint)
+
+    def bind(self, node: Node) -> Expr:
+        if isinstance(node, syntax.Expansion) and (collection := self.collection(node)):
+            return self.as_expr(collection)
+        return super().bind(node)
+
+    def binary(self, node: syntax.Binary) -> Expr:
+        if node.operator in ("IN", "NOT IN") and (collection := self.collection(node.right)):
+            distinct = functions.unique(collection.value).measure
+            candidates = self.reduce(collection, Aggregation(distinct))
+            return comparisons.compare(node.operator, self.bind(node.left), candidates)
+        return super().binary(node)
+
+    def call(self, node: syntax.Call) -> Expr:
+        name = node.function
+        if node.over is not None and name in FUNCTIONS:
+            return windows.bind_over(self, node, node.over)
+        if name in WINDOW_FUNCTIONS:
+            hint = f"Write `{name}(...) OVER (ORDER BY ...)`."
+            raise QueryError(f"{name} works only with OVER.", hint=hint)
+        if name == "GROUPING_ID":
+            return self._grouping_id(node)
+        if self.aggregate is not None and name in AGGREGATES:
+            return self.aggregate(node)
+        return self.plain_call(node)
+
+    def plain_call(self, node: syntax.Call) -> Expr:
+        if node.function in ("COUNT", "LENGTH") and not node.arguments:
+            hint = "Count rows with `COLLECT WITH COUNT INTO n`, or with `COUNT() OVER ()`."
+            raise QueryError(f"{node.function}() counts rows only in AGGREGATE.", hint=hint)
+        if node.arguments and (result := self._call_on_collection(node)) is not None:
+            return result
+        return super().call(node)
+
+    def _call_on_collection(self, node: syntax.Call) -> Expr | None:
+        name, (array, *settings) = node.function, node.arguments
+        if (name not in AGGREGATES and name != "FIRST") or name in ("PUSH", "CORR"):
+            return None
+        if settings and (name != "PERCENTILE" or self.bind(settings[0]).variables):
+            return None
+        if (collection := self.collection(array)) is None:
+            return None
+        if name == "FIRST":
+            return self.reduce(collection, functions.first(collection.value))
+        if name in ("COUNT", "LENGTH"):
+            return self.reduce(collection, functions.count())
+        function = AGGREGATES[name]
+        reader = function.reader(0)
+        assert not isinstance(reader, Fixed)
+        value = read(name, reader, collection.value)
+        return self.reduce(
+            collection, function.build(value, *self.arguments(function, node.arguments, 1))
+        )
+
+    def aggregation(self, node: syntax.Call) -> Aggregation:
+        """A call of an aggregate over the rows."""
+        function = AGGREGATES[node.function]
+        with pointing_at(node.span):
+            return function.build(*self.arguments(function, node.arguments))
+
+    def _grouping_id(self, node: syntax.Call) -> Expr:
+        if node.arguments:
+            raise QueryError("GROUPING_ID takes no arguments.")
+        if self.rows.grouping_id is None:
+            raise QueryError(
+                "GROUPING_ID needs a COLLECT with CUBE, ROLLUP or GROUPING SETS before it."
+            )
+        return self.rows.grouping_id
+
+    def aggregate_entry(self, entry: clauses.Let, aggregate: Callable[[syntax.Call], Expr]) -> Expr:
+        """Bind an entry of AGGREGATE, with `aggregate` binding the calls of aggregates in it."""
+        calls = 0
+
+        def counted(call: syntax.Call) -> Expr:
+            nonlocal calls
+            calls += 1
+            try:
+                return aggregate(call)
+            except QueryError as error:
+                # In LENGTH(UNIQUE(x)), the outer call is a plain function.
+                inner = (node for argument in call.arguments for node in argument.walk())
+                if not any(isinstance(n, syntax.Call) and n.function in AGGREGATES for n in inner):
+                    raise
+                try:
+                    return self.plain_call(call)
+                except QueryError:
+                    raise error from None
+
+        self.aggregate = counted
+        try:
+            value = self.bind(entry.value)
+        finally:
+            self.aggregate = None
+        if not calls:
+            message = f"`{entry.name.name}` is not an aggregate."
+            raise QueryError(
+                message, entry.value.span, hint="Use SUM, AVG, COUNT, MIN, MAX or the like."
+            )
+        return value

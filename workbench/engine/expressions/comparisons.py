@@ -1,0 +1,190 @@
+"""Equality, order and membership, by AQL's rules for null."""
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.errors import QueryError
+from workbench.engine.expressions import literals, logic, times, tree
+from workbench.engine.expressions.conversions import (
+    a_kind,
+    common_type,
+    convert,
+    make_array,
+    map_array,
+    rebuild,
+)
+from workbench.engine.expressions.sql import LONGEST_PARAMETER
+from workbench.engine.expressions.tree import Constant, Expr, apply, slots
+from workbench.engine.tables import types
+from workbench.engine.tables.types import Type
+
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+
+
+def compare(operator: str, left: Expr, right: Expr) -> Expr:
+    match operator:
+        case "==":
+            return equal(left, right)
+        case "!=":
+            return logic.negate(equal(left, right))
+        case "IN":
+            return member(left, right)
+        case "NOT IN":
+            return logic.negate(member(left, right))
+    left, right = (sort_key(value) for value in comparable(left, right))
+    if operator.startswith(">"):
+        left, right = right, left
+    sql, op = ("{0} <= {1}", "less_equal") if operator.endswith("=") else ("{0} < {1}", "less")
+    return logic.is_true(apply(sql, types.BOOL, left, right, op=op))
+
+
+def equal(left: Expr, right: Expr) -> Expr:
+    for one, other in ((left, right), (right, left)):
+        if tree.is_null_constant(one):
+            return logic.is_null(other)
+    left, right = comparable(left, right)
+    if isinstance(left, Constant) or isinstance(right, Constant):
+        return logic.is_true(apply("{0} = {1}", types.BOOL, left, right, op="equal"))
+    return apply("{0} IS NOT DISTINCT FROM {1}", types.BOOL, left, right, op="same")
+
+
+def comparable(left: Expr, right: Expr) -> tuple[Expr, Expr]:
+    """Both values in one type."""
+    left, right = read_like(left, right.type), read_like(right, left.type)
+    type = _comparison_type(left.type, right.type)
+    if types.is_timestamp(type) and any(_beyond_nanoseconds(value) for value in (left, right)):
+        type = pa.timestamp("us", type.tz)
+    return convert(left, type), convert(right, type)
+
+
+def _comparison_type(left: Type, right: Type) -> Type:
+    try:
+        return common_type(left, right)
+    except TypeError as clash:
+        first, second = clash.args
+        hint = "Convert one side with TO_NUMBER or TO_STRING." if "a string" in clash.args else ""
+        raise QueryError(f"Cannot compare {first} with {second}.", hint=hint) from None
+
+
+def _beyond_nanoseconds(value: Expr) -> bool:
+    if not (isinstance(value, Constant) and isinstance(value.value, int)):
+        return False
+    days = value.type == types.DATE
+    limit = 106_751 if days else 2**63 // (1000 if value.type.unit == "us" else 1)
+    return abs(value.value) >= limit
+
+
+def read_like(value: Expr, other: Type) -> Expr:
+    """A value as it is meant beside one of type `other`: ISO text may stand for a time."""
+    if value.type == types.STRING and types.is_instant(other):
+        return _text_as_instant(value, other)
+    if not isinstance(value, Constant) or value.value is None:
+        return value
+    if isinstance(value.value, str) and types.is_duration(other):
+        return times.parse_duration(value.value)
+    if isinstance(value.value, str) and pa.types.is_time(other):
+        return apply("CAST({0} AS TIME)", types.TIME, value)
+    if types.is_instant(value.type) and types.is_timestamp(other):
+        zone = times.zone_of(other)
+        zoneless = getattr(value.type, "tz", None) is None
+        return times.localise(value, zone) if zoneless and zone != times.UTC else value
+    if other == pa.float32() and isinstance(value.value, float):
+        # A column's 0.1 is not the double 0.1.
+        fits = abs(value.value) <= _LARGEST_FLOAT32
+        return tree.real(float(np.float32(value.value))) if fits else value
+    return value
+
+
+def _text_as_instant(text: Expr, other: Type) -> Expr:
+    if tree.is_null_constant(text):
+        return Constant(other)
+    instant = times.parse_instant(text, times.zone_of(other))
+    if isinstance(text, Constant):
+        if tree.is_null_constant(instant):
+            raise QueryError(
+                f'"{text.value}" is not a date, so it cannot be compared with a timestamp.',
+                hint='Write it like "2026-12-31" or "2026-12-31T09:30:00".',
+            )
+        return instant
+    complaint = """'"' || {0} || '" is not a date, so it cannot be compared with a timestamp.'"""
+    failure = logic.fail(apply(complaint, types.STRING, text), instant.type)
+    sql = "CASE WHEN {0} IS NOT NULL THEN coalesce({1}, {2}) END"
+    return apply(sql, instant.type, text, instant, failure)
+
+
+def member(value: Expr, array: Expr) -> Expr:
+    if array.type == types.NULL:
+        return tree.FALSE
+    if not types.is_array(array.type):
+        hint = (
+            "To search in text, write `CONTAINS(text, part)`." if array.type == types.STRING else ""
+        )
+        raise QueryError(f"IN needs an array on its right, not {a_kind(array.type)}.", hint=hint)
+    value, array = comparable_with_elements(value, array)
+
+    if not pa.types.is_nested(value.type) and (known := _split_off_nulls(array)):
+        present, has_null = known
+
+        def test(shared: Expr) -> Expr:
+            return logic.any_of([_among(shared, present), logic.is_null(shared)])
+
+        return tree.share(value, test) if has_null else _among(value, present)
+    return logic.is_true(apply("list_position({1}, {0}) > 0", types.BOOL, value, array))
+
+
+def comparable_with_elements(value: Expr, array: Expr) -> tuple[Expr, Expr]:
+    value = read_like(value, array.type.value_type)
+    is_long = isinstance(array, tree.Values) and len(array.array) > LONGEST_PARAMETER
+    if not is_long and (items := literals.elements(array)):
+        array = make_array([read_like(item, value.type) for item in items])
+    else:
+        array = map_array(array, lambda element: read_like(element, value.type))
+    type = _comparison_type(value.type, array.type.value_type)
+    return convert(value, type), convert(array, types.array_of(type))
+
+
+def _split_off_nulls(array: Expr) -> tuple[Expr, bool] | None:
+    """The non-null elements of a constant array, and whether it has null too."""
+    if isinstance(array, tree.Values):
+        return tree.Values(array.type, array=array.array.drop_null()), array.array.null_count > 0
+    constants = [item for item in array.args if isinstance(item, Constant)]
+    if isinstance(array, tree.Array) and len(constants) == len(array.args):
+        present = tuple(item for item in constants if item.value is not None)
+        has_null = len(present) < len(array.args)
+        if len(present) > LONGEST_PARAMETER and array.type.value_type != types.WIDE_INTEGER:
+            values = pa.array([item.value for item in present], array.type.value_type)
+            return tree.Values(array.type, array=values), has_null
+        return tree.Array(array.type, present), has_null
+    return None
+
+
+def _among(value: Expr, array: Expr) -> Expr:
+    if isinstance(array, tree.Values):
+        return logic.is_true(
+            apply("list_contains({1}, {0})", types.BOOL, value, array, op="member")
+        )
+    if not array.args:
+        return tree.FALSE
+    sql = f"{{0}} IN ({slots(len(array.args), first=1)})"
+    return logic.is_true(tree.Apply(types.BOOL, (value, *array.args), sql, "among"))
+
+
+def sort_key(value: Expr) -> Expr:
+    """A value that DuckDB orders as AQL orders this one.
+
+    Inside arrays and objects DuckDB puts null last, and it takes attributes as they were written.
+    """
+
+    def null_first(part: Expr) -> Expr:
+        return tree.make_object({"known": logic.negate(logic.is_null(part)), "key": sort_key(part)})
+
+    if types.is_array(value.type):
+        return map_array(value, null_first)
+    if types.is_object(value.type):
+        return rebuild(
+            value,
+            lambda fields: tree.make_object(
+                {key: null_first(fields[key]) for key in sorted(fields)}
+            ),
+        )
+    return value

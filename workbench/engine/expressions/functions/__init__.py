@@ -1,0 +1,6 @@
+"""The scalar functions. Each is defined once, as SQL."""
+
+from workbench.engine.expressions.functions import arrays, dates, kinds, numbers, objects, strings
+from workbench.engine.expressions.functions.registry import SCALARS
+
+__all__ = ["SCALARS", "arrays", "dates", "kinds", "numbers", "objects", "strings"]

@@ -1,0 +1,126 @@
+"""Object functions. An object's attributes are part of its type."""
+
+from workbench.engine.errors import QueryError, suggest
+from workbench.engine.expressions import comparisons, literals, logic, tree
+from workbench.engine.expressions.conversions import a_kind, fields_of, make_array, rebuild, unify
+from workbench.engine.expressions.functions.arrays import nth
+from workbench.engine.expressions.functions.kinds import as_text
+from workbench.engine.expressions.functions.registry import (
+    FLAG,
+    Fixed,
+    WrongArgument,
+    as_array,
+    as_object,
+    define,
+)
+from workbench.engine.expressions.tree import Expr, apply
+from workbench.engine.tables import types
+
+NAMES = Fixed("a name or an array of names", (str, list))
+
+
+def attribute(value: Expr, name: str) -> Expr:
+    if value.type == types.NULL:
+        return tree.NULL
+    if not types.is_object(value.type):
+        hint = (
+            f"For that of each element, write `[*].{name}`." if types.is_array(value.type) else ""
+        )
+        raise QueryError(f"There is no attribute `{name}` on {a_kind(value.type)}.", hint=hint)
+    fields = fields_of(value)
+    if name in fields:
+        return fields[name]
+    columns = value.columns if isinstance(value, tree.Object) else ()
+    noun = "column" if columns else "attribute"
+    hint = suggest(name, columns or fields, f"{noun}s")
+    raise QueryError(f"There is no {noun} named `{name}`.", hint=hint)
+
+
+def attribute_named_by(value: Expr, name: Expr) -> Expr:
+    """The attribute that each row chooses, or null."""
+    fields = fields_of(value)
+    name = as_text(name)
+    if not fields:
+        return tree.NULL
+    choices = make_array(unify(fields.values(), "An attribute that is chosen row by row"))
+    names = make_array([tree.text(key) for key in fields])
+    return apply("{0}[list_position({1}, {2})]", choices.type.value_type, choices, names, name)
+
+
+def _names(fields: dict[str, Expr]) -> Expr:
+    return tree.Array(types.array_of(types.STRING), tuple(map(tree.text, fields)))
+
+
+@define("HAS", as_object, as_text)
+def has(object: Expr, name: Expr) -> Expr:
+    return logic.is_true(rebuild(object, lambda fields: comparisons.member(name, _names(fields))))
+
+
+def _public(fields: dict[str, Expr], drop_system: bool) -> dict[str, Expr]:
+    return {key: fields[key] for key in fields if not (drop_system and key.startswith("_"))}
+
+
+@define("ATTRIBUTES", as_object, FLAG)
+def attributes(object: Expr, drop_system: bool = False, sort: bool = False) -> Expr:
+    def names(fields: dict[str, Expr]) -> Expr:
+        fields = _public(fields, drop_system)
+        return _names({key: fields[key] for key in sorted(fields)} if sort else fields)
+
+    return rebuild(object, names)
+
+
+@define("VALUES", as_object, FLAG)
+def values(object: Expr, drop_system: bool = False) -> Expr:
+    return rebuild(object, lambda fields: make_array([*_public(fields, drop_system).values()]))
+
+
+def _select(object: Expr, names: tuple[str | list[str], ...], *, keep: bool) -> Expr:
+    listed = [name for part in names for name in ([part] if isinstance(part, str) else part)]
+    return rebuild(
+        object,
+        lambda fields: tree.make_object({k: v for k, v in fields.items() if (k in listed) == keep}),
+    )
+
+
+@define("KEEP", as_object, NAMES)
+def keep(object: Expr, name: str | list[str], *others: str | list[str]) -> Expr:
+    return _select(object, (name, *others), keep=True)
+
+
+@define("UNSET", as_object, NAMES)
+def unset(object: Expr, name: str | list[str], *others: str | list[str]) -> Expr:
+    return _select(object, (name, *others), keep=False)
+
+
+def as_objects(value: Expr) -> Expr:
+    """An object, or an array whose objects are known one by one."""
+    if (items := literals.elements(value)) is None:
+        return as_object(value)
+    if items and not types.is_object(items[0].type):
+        raise WrongArgument("objects")
+    return value
+
+
+@define("MERGE", as_objects)
+def merge(object: Expr, *others: Expr) -> Expr:
+    merged: dict[str, Expr] = {}
+    for part in (object, *others):
+        items = literals.elements(part)
+        for item in [part] if items is None else items:
+            if item.type == types.NULL:
+                continue
+            absent = logic.is_null(item)
+            for name, value in fields_of(item).items():
+                # A null object, as from a left join, leaves the earlier value.
+                earlier = name in merged and absent != tree.FALSE
+                merged[name] = logic.choose(absent, merged[name], value) if earlier else value
+    return tree.make_object(merged)
+
+
+@define("ZIP", Fixed("an array of names", list), as_array)
+def zip_object(names: list[object], values: Expr) -> Expr:
+    known = literals.elements(values)
+    if known is not None and len(known) != len(names):
+        raise QueryError(f"ZIP has {len(names)} names for {len(known)} values.")
+    items = known or [nth(values, tree.integer(at)) for at in range(len(names))]
+    return tree.make_object(dict(zip(map(str, names), items, strict=True)))

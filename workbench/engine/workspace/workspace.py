@@ -1,0 +1,208 @@
+"""A set of tables, with the threads, memory and caches that queries on them use."""
+
+import contextlib
+import dataclasses
+import functools
+import re
+import time
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from typing import Any, get_args
+
+import psutil
+import pyarrow as pa
+
+from workbench.engine import jobs
+from workbench.engine.aql.binder import bind_query
+from workbench.engine.aql.catalog import Catalog
+from workbench.engine.aql.execution import Execution, Executor, Mode
+from workbench.engine.aql.parser import parse
+from workbench.engine.columns import threads as pool
+from workbench.engine.columns.memo import ColumnMemo
+from workbench.engine.errors import LimitError, QueryError, WorkbenchError
+from workbench.engine.jobs import Job, ProgressListener
+from workbench.engine.tables import types
+from workbench.engine.tables.database import Database
+from workbench.engine.tables.profile import Profile, Step
+from workbench.engine.tables.result import Result
+from workbench.engine.tables.sources import as_source
+from workbench.engine.workspace.background import BackgroundQuery
+from workbench.engine.workspace.result_cache import ResultCache
+from workbench.engine.workspace.statistics import column_statistics
+
+MOST_THREADS = 256
+SMALLEST_MEMORY_LIMIT = 64 * 2**20
+# The shares of the memory limit that the two caches may fill.
+CODES_SHARE = 0.2
+RESULTS_SHARE = 0.05
+
+type Names = Mapping[str, Any] | None
+
+
+class Workspace:
+    """Tables by name, and the resources for querying them. Several threads may share one.
+
+    `memory_limit` is in bytes, or text like "4GB". `cache_seconds` is how long a result is kept.
+    `executor` forces "kernels" (wherever they apply) or "duckdb", to compare the two.
+    """
+
+    def __init__(
+        self,
+        *,
+        threads: int | None = None,
+        memory_limit: int | str | None = None,
+        cache_seconds: float = 600,
+        executor: Executor = "auto",
+    ) -> None:
+        self.threads = jobs.default_threads() if threads is None else threads
+        if not isinstance(self.threads, int) or not 1 <= self.threads <= MOST_THREADS:
+            raise WorkbenchError(f"`threads` must be from 1 to {MOST_THREADS}, not {threads!r}.")
+        if executor not in get_args(Executor.__value__):
+            raise WorkbenchError(f'`executor` is "auto", "kernels" or "duckdb", not {executor!r}.')
+        self.memory_limit = _bytes_in(memory_limit)
+        self.tables: dict[str, Any] = {}
+        self._executor = executor
+        self._database = Database(threads=self.threads, memory_limit=self.memory_limit)
+        self._memo = ColumnMemo(int(self.memory_limit * CODES_SHARE))
+        self._results = ResultCache(int(self.memory_limit * RESULTS_SHARE), cache_seconds)
+
+    def aql(
+        self,
+        query: str,
+        tables: Names = None,
+        bind: Names = None,
+        *,
+        cache: bool = True,
+        timeout: float | None = None,
+        profile: bool = False,
+        on_progress: ProgressListener | None = None,
+    ) -> Result:
+        """Run a query. `tables` adds to the workspace's own, and `bind` has the `@values`.
+
+        `cache=False` skips the result cache. `profile=True` also measures DuckDB's operators.
+        """
+        job = Job(self.threads, self.memory_limit, timeout, on_progress)
+        catalog = self._catalog(tables, bind)
+        return self._run(
+            query, catalog, job, "profile" if profile else "run", cache and not profile
+        )
+
+    def submit(
+        self,
+        query: str,
+        tables: Names = None,
+        bind: Names = None,
+        *,
+        cache: bool = True,
+        timeout: float | None = None,
+    ) -> BackgroundQuery:
+        """Start a query and return at once."""
+        job = Job(self.threads, self.memory_limit, timeout, on_progress=lambda *_: None)
+        catalog = self._catalog(tables, bind).snapshot()
+        future = pool.start(lambda: self._run(query, catalog, job, "run", cache))
+        return BackgroundQuery(job, future)
+
+    def explain(self, query: str, tables: Names = None, bind: Names = None) -> Profile:
+        """The steps that a query would take."""
+        execution = Execution(self._database, self._memo, self._executor, "explain")
+        with Job(self.threads, self.memory_limit).running(), _errors_located_in(query):
+            execution.explain(bind_query(parse(query), self._catalog(tables, bind), execution))
+        return _profile(execution.steps or [Step("return", "duckdb", 1)], None)
+
+    def statistics(self, source: Any) -> Result:
+        """One row a column: its type, rows, nulls, distinct values, extremes and mean."""
+        return column_statistics(
+            as_source(self.tables.get(source, source) if isinstance(source, str) else source),
+            self.aql,
+        )
+
+    def memory(self) -> dict[str, int]:
+        """Bytes in use: by the two caches, by DuckDB, by Arrow and by the whole process."""
+        return {
+            "limit": self.memory_limit,
+            "column_codes": self._memo.nbytes,
+            "cached_results": self._results.nbytes,
+            "duckdb": self._database.memory_used(),
+            "arrow": pa.total_allocated_bytes(),
+            "process": psutil.Process().memory_info().rss,
+        }
+
+    def clear_caches(self) -> None:
+        self._memo.clear()
+        self._results.clear()
+
+    def _catalog(self, tables: Names, bind: Names) -> Catalog:
+        for name, given in (("tables", tables), ("bind", bind)):
+            if given is not None and not isinstance(given, Mapping):
+                message = f"`{name}` must be a dict of names, not a {type(given).__name__}."
+                raise WorkbenchError(message, hint=f'Write `{name}={{"name": value}}`.')
+        known = self.tables if tables is None else ChainMap(tables, self.tables)  # type: ignore[arg-type]
+        return Catalog(known, {} if bind is None else bind)
+
+    def _run(self, text: str, catalog: Catalog, job: Job, mode: Mode, cache: bool) -> Result:
+        started = time.perf_counter()
+        with job.running(), _errors_located_in(text):
+            query = parse(text)
+            if cache and (kept := self._results.find(text, query, catalog)) is not None:
+                assert kept.profile is not None
+                profile = dataclasses.replace(kept.profile, cached=True)
+                return Result(kept.to_arrow(), bare=kept.bare, profile=profile)
+
+            execution = Execution(self._database, self._memo, self._executor, mode)
+            output = bind_query(query, catalog, execution)
+            in_subqueries = sum(step.seconds or 0 for step in execution.steps if not step.depth)
+            planning = time.perf_counter() - started - in_subqueries
+            table = execution.table(output)
+            steps = [Step("plan and open the tables", "python", seconds=planning), *execution.steps]
+            profile = _profile(steps, time.perf_counter() - started)
+            result = Result(table, bare=not types.is_object(output.value.type), profile=profile)
+            if cache:
+                self._results.keep(text, query, catalog, result)
+            return result
+
+
+def _profile(steps: list[Step], seconds: float | None) -> Profile:
+    on_kernels = any(step.executor == "kernels" for step in steps)
+    return Profile(tuple(steps), "kernels" if on_kernels else "duckdb", seconds)
+
+
+@contextlib.contextmanager
+def _errors_located_in(text: str) -> Iterator[None]:
+    if not isinstance(text, str):
+        raise WorkbenchError(f"A query must be text, not a {type(text).__name__}.")
+    try:
+        yield
+    except QueryError as error:
+        raise error.locate(text) from error.__cause__
+    except RecursionError:
+        raise LimitError("The query nests too deeply.", hint="Name its parts with LET.") from None
+
+
+def _bytes_in(limit: int | str | None) -> int:
+    if limit is None:
+        return jobs.default_memory_limit()
+    size = 0.0
+    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?B?", str(limit).upper()):
+        power = " KMGT".index(match[2] or " ")
+        size = float(match[1]) * (1024 if match[3] else 1000) ** power
+    if size < SMALLEST_MEMORY_LIMIT:
+        message = f"`memory_limit` must be 64 MiB or more, not {limit!r}."
+        raise WorkbenchError(message, hint='Give bytes, or text like "4GB".')
+    return int(size)
+
+
+@functools.cache
+def default_workspace() -> Workspace:
+    """The workspace of `wb.aql` and the magics."""
+    return Workspace()
+
+
+def aql(query: str, tables: Names = None, bind: Names = None, **options: Any) -> Result:
+    """Run a query in the default workspace. The options are those of `Workspace.aql`.
+
+    >>> rows = [{"shop": "a", "units": 2}, {"shop": "b", "units": 3}, {"shop": "a", "units": 4}]
+    >>> query = "FOR r IN rows COLLECT shop = r.shop AGGREGATE n = SUM(r.units) RETURN { shop, n }"
+    >>> aql(query, tables={"rows": rows}).to_list()
+    [{'shop': 'a', 'n': 6}, {'shop': 'b', 'n': 3}]
+    """
+    return default_workspace().aql(query, tables, bind, **options)
