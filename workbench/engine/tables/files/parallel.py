@@ -5,7 +5,17 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 
+from workbench.engine.columns.threads import POLL_SECONDS
 from workbench.engine.jobs import current_job
+
+
+def result_of[R](task: futures.Future[R]) -> R:
+    """Wait for a task. If the job is stopped first, the task is left to finish unheard."""
+    job = current_job()
+    job.check()
+    while not futures.wait([task], POLL_SECONDS).done:
+        job.check()
+    return task.result()
 
 
 def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
@@ -23,9 +33,8 @@ def in_parallel[T, R](work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]
             job.check()
             pending.append(pool.submit(work, item))
             if len(pending) > 2 * job.threads:
-                yield pending.popleft().result()
+                yield result_of(pending.popleft())
         while pending:
-            job.check()
-            yield pending.popleft().result()
+            yield result_of(pending.popleft())
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -117,7 +117,8 @@ def _walk(folder: Path, any_name: bool) -> Iterator[Path]:
         if _is_hidden(entry.name):
             continue
         if entry.is_dir():
-            yield from _walk(entry, any_name)
+            if not folder.resolve().is_relative_to(entry.resolve()):  # a link back up never ends
+                yield from _walk(entry, any_name)
         elif any_name or (any(split_name(entry)) and entry.stem.lower() != "readme"):
             yield entry
 

@@ -131,20 +131,29 @@ def _iso_clock(text: str) -> str:
 def _parse_times(cells: pa.Array) -> pa.Array:
     # Without seconds, 12:30 may as well be a score or a running time.
     require(pc.match_substring_regex(cells, r"^\d\d:\d\d:\d\d(\.\d+)?$"))
-    instants = pc.binary_join_element_wise("1970-01-01", cells.cast(pa.string()), "T")
+    return _iso_times(cells.cast(pa.string()))
+
+
+def _iso_times(cells: pa.Array) -> pa.Array:
+    instants = pc.binary_join_element_wise("1970-01-01", cells, "T")
     return instants.cast(pa.timestamp("us")).cast(types.TIME)
 
 
-def serial_reading(wanted: Type) -> Reading:
-    """Days counted as spreadsheets do, which only `types=` can tell from other numbers."""
+def readings_of_numbers(wanted: Type) -> list[Reading]:
+    """20261231, and days as spreadsheets count them: only `types=` can tell them from numbers."""
 
-    def parse(cells: pa.Array) -> pa.Array:
+    def parse_digits(cells: pa.Array) -> pa.Array:
+        spelt = pc.replace_substring_regex(cells, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
+        return spelt.cast(wanted)
+
+    def parse_serial(cells: pa.Array) -> pa.Array:
         require(pc.match_substring_regex(cells, r"^\d{5}([.,]\d+)?$"))
         days = pc.replace_substring(cells, ",", ".").cast(types.FLOAT)
         seconds = pc.round(pc.multiply(pc.subtract(days, SERIAL_OF_1970), 86_400))
         return seconds.cast(types.INTEGER).cast(pa.timestamp("s")).cast(wanted)
 
-    return Reading(wanted, parse)
+    return [Reading(wanted, parse_digits), Reading(wanted, parse_serial)]
 
 
 TIMES = Reading(types.TIME, _parse_times)
+WANTED_TIMES = Reading(types.TIME, lambda cells: _iso_times(_respell(cells, _iso_clock)))

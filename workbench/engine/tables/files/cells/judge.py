@@ -43,18 +43,18 @@ def judge(name: str, cells: pa.ChunkedArray, context: Context) -> pa.ChunkedArra
         return pa.chunked_array([pa.nulls(len(cells))])
     if not len(column.sample):
         return cells
-    values = column.read([numbers.INTEGERS, BOOLS, dates.TIMES])
+    values = column.read([numbers.INTEGERS, BOOLS])
     if values is None:
         values = read_either_way(name, column, DECIMAL, context, None)
     return judge_dates(name, cells, context) if values is None else values
 
 
 def judge_dates(name: str, cells: pa.ChunkedArray, context: Context) -> pa.ChunkedArray:
-    """The dates that the cells spell, or else the cells themselves."""
+    """The dates or times that the cells spell, or else the cells themselves."""
     column = Column(cells)
     if not len(column.sample):
         return cells
-    values = column.read(dates.iso_readings(None))
+    values = column.read([*dates.iso_readings(None), dates.TIMES])
     if values is None:
         values = read_either_way(name, column, DAYFIRST, context, None)
     if values is not None:
@@ -74,9 +74,12 @@ def _read_as(wanted: Type, name: str, column: Column, context: Context) -> pa.Ch
     if types.is_number(wanted):
         convention = DECIMAL
     elif types.is_instant(wanted):
-        convention, readings = DAYFIRST, [*dates.iso_readings(wanted), dates.serial_reading(wanted)]
+        convention, readings = (
+            DAYFIRST,
+            [*dates.iso_readings(wanted), *dates.readings_of_numbers(wanted)],
+        )
     elif wanted in (types.BOOL, types.TIME):
-        readings = [_WANTED_BOOLS if wanted == types.BOOL else dates.TIMES]
+        readings = [_WANTED_BOOLS if wanted == types.BOOL else dates.WANTED_TIMES]
     else:
         raise FileError(f"The column `{name}` holds text, which cannot be read as {wanted}.")
 

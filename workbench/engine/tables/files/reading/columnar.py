@@ -1,9 +1,11 @@
 """Parquet and Arrow files, which say what their types are."""
 
 import contextlib
+import itertools
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
@@ -24,7 +26,10 @@ ARROW_FILE_MAGIC = b"ARROW1"
 
 
 class ColumnarReader(Reader):
-    """`positions` says, for each file, where each of its columns is in its schema."""
+    """`positions` says, for each file, where each of its columns is in its schema.
+
+    `ranges` has, for each file, the column that is only described there.
+    """
 
     format_name: str
 
@@ -37,7 +42,8 @@ class ColumnarReader(Reader):
             with self._opened(file) as stream:
                 self.schemas.append(self._schema(stream))
             self.positions.append(_positions(self.schemas[-1]))
-        self.names = unite_names(self.positions)
+        self.ranges = [_range_index(schema) for schema in self.schemas]
+        self.names = unite_names(map(itertools.chain, self.ranges, self.positions, strict=True))
 
     @abstractmethod
     def _schema(self, stream: pa.NativeFile) -> pa.Schema: ...
@@ -62,9 +68,11 @@ class ColumnarReader(Reader):
         if (wanted := self.options.type_of(name)) is not None:
             return wanted
         first_with: dict[Type, File] = {}
-        for file, schema, positions in zip(self.files, self.schemas, self.positions, strict=True):
-            if name in positions:
-                first_with.setdefault(schema.types[positions[name]], file)
+        for at, file in enumerate(self.files):
+            if name in self.positions[at]:
+                first_with.setdefault(self.schemas[at].field(self.positions[at][name]).type, file)
+            elif name in self.ranges[at]:
+                first_with.setdefault(types.INTEGER, file)
         schemas = [pa.schema([normalise_field(pa.field(name, type))]) for type in first_with]
         try:
             return types.normalise(pa.unify_schemas(schemas, promote_options="permissive").types[0])
@@ -85,8 +93,11 @@ class ColumnarReader(Reader):
                 with self._opened(file) as stream:
                     for batch in self._batches(stream, [positions[name] for name in present]):
                         current_job().report(f"Reading {file.path.name}", at / len(self.files))
-                        row_counts[at] += len(batch)
                         arrays = dict(zip(present, batch.columns, strict=False))
+                        rows = np.arange(row_counts[at], row_counts[at] + len(batch))
+                        for name, index in self.ranges[at].items():
+                            arrays[name] = pa.array(index.start + index.step * rows)
+                        row_counts[at] += len(batch)
                         nulls = pa.nulls(len(batch))
                         cast = [_cast(arrays.get(each.name, nulls), each, file) for each in schema]
                         yield pa.record_batch(cast, schema)
@@ -102,6 +113,15 @@ def _positions(schema: pa.Schema) -> dict[str, int]:
     named = header.name_columns(schema.names, [["x"] * len(schema)], len(schema))
     order = sorted(named, key=lambda name: name not in index)
     return {name: named[name] for name in order if not name.startswith("__index_level_")}
+
+
+def _range_index(schema: pa.Schema) -> dict[str, range]:
+    """pandas does not store an index of evenly spaced integers, but only describes it."""
+    return {
+        str(index["name"]): range(index["start"], index["stop"], index["step"])
+        for index in (schema.pandas_metadata or {}).get("index_columns", [])
+        if isinstance(index, dict) and index["name"] not in (None, *schema.names)
+    }
 
 
 def _cast(array: pa.Array, field: pa.Field, file: File) -> pa.Array:

@@ -37,9 +37,11 @@ class CsvFile:
                 offset, chunk = self.layout.start, chunk[self.layout.start :]
             rest += chunk
             if end := self._syntax.last_record_end(rest):
-                if held:
+                # A block is held back until enough follows it to contain the footer.
+                if held and end > text.CHUNK_BYTES // 2:
                     yield Block(offset, held)
-                offset, held, rest = offset + len(held), rest[:end], rest[end:]
+                    offset, held = offset + len(held), b""
+                held, rest = held + rest[:end], rest[end:]
             elif len(rest) > MOST_RECORD_BYTES:
                 raise self._error(
                     offset + len(held),

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from concurrent import futures
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +20,7 @@ from workbench.engine.jobs import current_job
 from workbench.engine.tables.files.cells import mixed
 from workbench.engine.tables.files.cells.conventions import Context
 from workbench.engine.tables.files.options import Options
+from workbench.engine.tables.files.parallel import result_of
 from workbench.engine.tables.files.paths import File
 from workbench.engine.tables.files.reading import header, text
 from workbench.engine.tables.files.reading.reader import Reader, convert_columns, unite_names
@@ -110,13 +110,9 @@ def _load(file: File, wanted: str | int | None) -> CalamineSheet:
         with text.reading(file) as raw, CalamineWorkbook.from_filelike(raw) as workbook:
             return _choose(file, workbook, wanted)
 
-    job = current_job()
+    current_job().report(f"Opening {file.path.name}")
     try:
-        # A sheet loads in one call. On an interrupt, that call is left to finish unheard.
-        loading = threads.start(load)
-        while not futures.wait([loading], threads.POLL_SECONDS).done:
-            job.report(f"Opening {file.path.name}")
-        return loading.result()
+        return result_of(threads.start(load))  # one long call, which cannot hear an interrupt
     except PasswordError:
         raise FileError(f"{file} has a password.", hint="Save a copy without one.") from None
     except CalamineError:

@@ -32,7 +32,7 @@ def find_header(rows: Sequence[Row]) -> int | None:
         notes = (
             _is_note(rows[above], rows[at], gap) for above, gap in zip(used, apart, strict=False)
         )
-        if all(notes) and _heads(rows[at], below, apart=apart[-1]):
+        if all(notes) and _heads(rows[at], rows[:at], below):
             return at
     if not used or _is_data(rows[used[0]], [rows[later] for later in used[1:]]):
         return None
@@ -56,16 +56,15 @@ def _is_note(row: Row, header: Row, apart: bool) -> bool:
     return 2 * len(cells) <= len(names) and not is_index_header
 
 
-def _heads(row: Row, below: Sequence[Row], *, apart: bool) -> bool:
-    """Whether a row under some notes looks like the header of the rows below it."""
-    names = _filled(row)
-    if any(_kind(name) == "number" for name in names) and not _are_numbered(names):
+def _heads(row: Row, notes: Sequence[Row], below: Sequence[Row]) -> bool:
+    """Whether a row looks like the header of the rows below it, rather than one more of them."""
+    if any(_kind(cell) == "number" for cell in row) and not _are_numbered(row, below):
         return False
     if not below:
-        return apart
-    widths = [len(_filled(later)) for later in below]
-    is_table = len(names) == 1 or statistics.median_low(widths) > 1 or is_typed_header(row, below)
-    return is_table and not _is_data(row, below)
+        return not any(notes[-1])
+    usual = statistics.median_low(len(_filled(later)) for later in below)
+    is_wider = usual > max(len(_filled(note)) for note in notes)
+    return (is_wider or 2 * usual > len(_filled(row))) and not _is_data(row, below)
 
 
 def _kind(cell: str) -> str:
@@ -90,18 +89,22 @@ def is_typed_header(row: Row, below: Sequence[Row]) -> bool:
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
     kinds = _kinds(row, below)
-    return bool(kinds) and all(own == other for own, other in kinds) and not _are_numbered(row)
+    is_alike = bool(kinds) and all(own == other for own, other in kinds)
+    return is_alike and not _are_numbered(row, below)
 
 
-def _are_numbered(row: Row) -> bool:
+def _are_numbered(row: Row, below: Sequence[Row]) -> bool:
     """Whether the numbers in a row are years, or count the columns."""
     labels = [cell for cell in row if _kind(cell) == "number"]
-    if len(set(labels)) == len(labels) > 1 and all(map(_YEAR.fullmatch, labels)):
-        return True
-    from_zero = [str(at) for at in range(len(labels) + 1)]
-    return bool(labels) and (
-        labels == from_zero[:-1] or (labels == from_zero[1:] and "3" in labels)
-    )
+    counting = [str(at) for at in range(len(labels) + 1)]
+    if len(labels) == 1:
+        at = row.index(labels[0])
+        if _YEAR.fullmatch(labels[0]):
+            return not any(len(later[at]) == 4 for later in below if at < len(later))
+        return _filled(row) == ["0"]
+    are_years = len(set(labels)) == len(labels) and all(map(_YEAR.fullmatch, labels))
+    are_counted = labels == counting[:-1] or (labels == counting[1:] and len(labels) > 2)
+    return bool(labels) and (are_years or are_counted)
 
 
 def name_columns(header: Row, body: Sequence[Row], width: int) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """JSON and JSON Lines files. One pass finds the keys and their types, and a second converts."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -35,10 +36,8 @@ class JsonLinesReader(Reader):
         self._schema: pa.Schema | None = None
         self.row_counts = []
         for file, progress in zip(files, text.progress_of(files), strict=True):
-            try:
+            with _blaming(file):
                 self.row_counts.append(sum(self._learn(file, progress)))
-            except TooComplex as error:
-                raise FileError(f"{file} {error}.") from None
         self.names = list(self._shape.fields)
 
     def _learn(self, file: File, progress: range) -> Iterator[int]:
@@ -110,12 +109,9 @@ class JsonLinesReader(Reader):
 
         def batches() -> Iterator[pa.RecordBatch]:
             for file, progress in zip(self.files, text.progress_of(self.files), strict=True):
-                try:
+                with _blaming(file):
                     for rows in self._batches(file, progress, parse):
                         yield convert(rows) if isinstance(rows, list) else rows
-                except UnicodeEncodeError as error:
-                    problem = f"holds half of a Unicode character, in {error.object!a:.60}"
-                    raise FileError(f"{file} {problem}.") from None
 
         return spill.collect(schema, batches() if columns else ())
 
@@ -142,6 +138,8 @@ class JsonReader(JsonLinesReader):
     def _values(self, file: File, values: JsonValues) -> Iterator[list[Any]]:
         batches = values.batches()
         first = list(itertools.islice(batches, 2))
+        if not first and not values.is_array:
+            raise FileError(f"{file} is empty.")
         is_one = not values.is_array and len(first) == 1 and len(first[0]) == 1
         if is_one and type(first[0][0]) is dict:
             return iter([self._unwrap(file, first[0][0])])
@@ -168,6 +166,17 @@ class JsonReader(JsonLinesReader):
         if columns := _columns(document):
             return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
         return [document]
+
+
+@contextlib.contextmanager
+def _blaming(file: File) -> Iterator[None]:
+    try:
+        yield
+    except TooComplex as error:
+        raise FileError(f"{file} {error}.") from None
+    except UnicodeEncodeError as error:
+        problem = f"holds half of a Unicode character, in {error.object!a:.60}"
+        raise FileError(f"{file} {problem}.") from None
 
 
 def _as_rows(batches: Iterable[list[Any]]) -> Iterator[Rows]:

@@ -2,11 +2,13 @@
 
 import itertools
 import json
+from collections import defaultdict
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.jobs import current_job
 from workbench.engine.tables import types
 from workbench.engine.tables.files.cells.numbers import EXACT_FLOATS
 from workbench.engine.tables.types import Type
@@ -45,13 +47,13 @@ class Shape:
             self._element = self._element or Shape(self._depth + 1)
             self._element.add(list(itertools.chain.from_iterable(of_kind(list))))
         if dict in kinds:
-            objects = of_kind(dict)
-            keys = dict.fromkeys(itertools.chain.from_iterable(objects))
-            if len(keys.keys() | self.fields.keys()) > MOST_KEYS:
+            by_key = defaultdict(list)
+            for key, value in itertools.chain.from_iterable(map(dict.items, of_kind(dict))):
+                by_key[key].append(value)
+            if len(by_key.keys() | self.fields.keys()) > MOST_KEYS:
                 raise TooComplex(f"has objects with more than {MOST_KEYS:,} different keys")
-            for key in keys:
-                shape = self.fields.setdefault(key, Shape(self._depth + 1))
-                shape.add([each.get(key) for each in objects])
+            for key, found in by_key.items():
+                self.fields.setdefault(key, Shape(self._depth + 1)).add(found)
 
     def add_parsed(self, values: pa.Array) -> bool:
         """Add values that Arrow has parsed as `type`. False if that may have lost digits."""
@@ -93,6 +95,7 @@ class Shape:
 
     def to_arrow(self, values: list[Any]) -> pa.Array:
         """Values that were added before, as an array of `type`."""
+        current_job().check()
         type = self.type
         if type == types.STRING and self.kinds != {str}:
             return spell(values)

@@ -10,7 +10,7 @@ from workbench.engine.errors import FileError
 from workbench.engine.tables.files.paths import File
 from workbench.engine.tables.files.reading import text
 
-MOST_VALUE_CHARACTERS = 1 << 29
+MOST_VALUE_CHARACTERS = 1 << 28
 # A number or a word that stops this close to the end of a chunk may go on in the next.
 MARGIN = 32
 

@@ -87,6 +87,8 @@ def _partition_keys(file: File, stored: pa.Schema) -> list[str]:
 def duckdb_can_scan(reader: ParquetReader, schema: pa.Schema) -> bool:
     """Whether DuckDB would give just what Arrow does for these columns."""
     runs = _runs(reader)
+    if any(ranges.keys() & schema.names for ranges in reader.ranges):
+        return False
     if len(runs) > 1 and any(map(pa.types.is_nested, schema.types)):
         return False
     if len(runs) > MOST_RUNS or any(reader.options.type_of(name) for name in schema.names):

@@ -45,7 +45,8 @@ class Snapshot:
         self._columns: dict[str, pa.ChunkedArray] = {}
         self._row_count: int | None = None
         self._lock = threading.Lock()
-        if not self._reader.names:
+        # JSON names columns only in its rows, so with no rows it may well have none.
+        if not self._reader.names and not isinstance(self._reader, JsonLinesReader):
             raise FileError(f"{files[0]} is empty: it has no rows, and names no columns.")
         keys = unite_names(dict(file.partition) for file in files)
         self._partitions = [key for key in keys if key not in self._reader.names]

@@ -20,7 +20,7 @@ from workbench.engine.jobs import current_job
 from workbench.engine.tables.files.formats import split_name
 from workbench.engine.tables.files.paths import File
 
-CHUNK_BYTES = 1 << 21
+CHUNK_BYTES = 1 << 22
 # Given more to choose from, a detector takes the few accents of a table for another script.
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 ENCODING_HINT = 'Name its encoding, as in `wb.read(path, encoding="cp1250")`.'

@@ -36,6 +36,7 @@ class Writer(NamedTuple):
 def _text_writer(spell: Callable[[pa.Table], text.Content], format: str) -> Writer:
     def write(table: pa.Table, stream: IO[bytes], compression: str | None) -> None:
         with _compressed(stream, compression, f"table.{format}") as packed:
+            packed.write(b"")  # or zstd leaves an empty table without a frame
             for content in spell(table):
                 packed.write(content)
 
