@@ -58,7 +58,10 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module("workbench.datasets")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
-    value = globals()[name] = getattr(importlib.import_module(_MODULE_OF[name]), name)
+    value = getattr(importlib.import_module(_MODULE_OF[name]), name)
+    if name == "aql" and hasattr(_running_shell(), "kernel"):
+        value = importlib.import_module("workbench.extension.progress").with_progress(value)
+    globals()[name] = value
     return value
 
 
@@ -71,11 +74,11 @@ def load_ipython_extension(shell: InteractiveShell) -> None:
     importlib.import_module("workbench.extension.loading").load(shell)
 
 
-def _register_displays() -> None:
-    """Results show as tables in a notebook, with or without the magics."""
+def _running_shell() -> InteractiveShell | None:
     ipython = sys.modules.get("IPython")
-    if ipython is not None and (shell := ipython.get_ipython()) is not None:
-        importlib.import_module("workbench.extension.displays").register(shell)
+    return None if ipython is None else ipython.get_ipython()
 
 
-_register_displays()
+# Results show as tables in a notebook, with or without the magics.
+if _running_shell() is not None:
+    importlib.import_module("workbench.extension.displays").register(_running_shell())

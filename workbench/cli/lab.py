@@ -25,13 +25,7 @@ def add_command(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -
 def run(arguments: list[str]) -> None:
     from jupyterlab.labapp import LabApp  # slow, and the other commands do without it
 
-    root, notebooks = find_notebooks()
-    tour = quote((notebooks / TOUR).relative_to(root).as_posix())
-    defaults = [f"--LabApp.default_url=/lab/tree/{tour}"]
-    if root != Path.cwd():
-        defaults.append(f"--ServerApp.root_dir={root}")
-    if any(_chooses_the_page(argument) for argument in arguments):
-        defaults = []
+    defaults = [] if any(map(_chooses_the_page, arguments)) else _tour_arguments()
     if hasattr(os, "geteuid") and os.geteuid() == 0 and "--allow-root" not in arguments:
         defaults.append("--allow-root")  # as in most containers
     LabApp.launch_instance([*defaults, *arguments])
@@ -43,6 +37,13 @@ def _chooses_the_page(argument: str) -> bool:
     if option.startswith("-"):
         return option.endswith(("root_dir", "notebook-dir", "default_url"))
     return Path(argument).exists()
+
+
+def _tour_arguments() -> list[str]:
+    root, notebooks = find_notebooks()
+    tour = quote((notebooks / TOUR).relative_to(root).as_posix())
+    page = f"--LabApp.default_url=/lab/tree/{tour}"
+    return [page] if root == Path.cwd() else [page, f"--ServerApp.root_dir={root}"]
 
 
 def find_notebooks() -> tuple[Path, Path]:

@@ -1,9 +1,12 @@
 """A line under the cell that says what long work is doing, and goes when the work ends."""
 
 import contextlib
+import functools
 import html
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from IPython.display import DisplayHandle, clear_output, display
 
@@ -58,3 +61,17 @@ def showing_progress(*, whole_cell: bool) -> Iterator[Progress]:
             progress.output.update({}, raw=True)
             if whole_cell:
                 clear_output()
+
+
+def with_progress[T](run: Callable[..., T]) -> Callable[..., T]:
+    """A function that takes `on_progress`, made to show its progress where that is left out."""
+
+    @functools.wraps(run)
+    def run_in_cell(*arguments: Any, **options: Any) -> T:
+        # The output of another thread could land under any cell.
+        if "on_progress" in options or threading.current_thread() is not threading.main_thread():
+            return run(*arguments, **options)
+        with showing_progress(whole_cell=False) as progress:
+            return run(*arguments, on_progress=progress, **options)
+
+    return run_in_cell

@@ -53,7 +53,7 @@ def suggest(before: str, after: str, variables: Mapping[str, Any]) -> tuple[str,
 
     match = _LAST_WORD.search(before)
     assert match  # it matches the empty text
-    declared = (loop or assigned for loop, assigned in _DECLARED.findall(before))
+    declared = (loop or assigned for loop, assigned in _DECLARED.findall(before[: match.start()]))
     candidates: dict[str, Iterable[str]] = {"instance": dict.fromkeys(declared), "class": tables}
     if not match["loop"]:
         candidates |= {"keyword": KEYWORDS, "function": FUNCTIONS}

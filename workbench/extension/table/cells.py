@@ -129,13 +129,13 @@ def _is_plain(value: float) -> bool:
 
 
 def _decimals(value: float) -> int:
-    whole_digits = max(0, math.floor(math.log10(abs(value))) + 1)
-    most = max(2, SIGNIFICANT_DIGITS - whole_digits)
+    most = max(2, SIGNIFICANT_DIGITS - 1 - math.floor(math.log10(abs(value))))
     return max(1, len(f"{value:.{most}f}".rstrip("0").partition(".")[2]))
 
 
 def _exact_float(value: pa.Scalar) -> str:
-    return value.cast(pa.string()).as_py() if value.as_py() == value.as_py() else NULL
+    missing = not value.is_valid or math.isnan(value.as_py())
+    return NULL if missing else value.cast(pa.string()).as_py()
 
 
 def _timestamps(array: pa.Array) -> list[str | None]:

@@ -114,7 +114,7 @@ def _choose_y(schema: pa.Schema, x: str | None) -> str | None:
 
 def _choose_color(sample: pa.Table, x: str, y: str | None) -> str | None:
     """The second key of a table that was grouped by two."""
-    if _distinct(sample, x) == sample.num_rows:
+    if _distinct(sample, x) > sample.num_rows * 0.75:  # any column might split a few repeats
         return None
     for field in sample.schema:
         is_key = kind_of(field) in _LABELS or types.is_integer(field.type)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import pyarrow as pa
 
-import workbench
 from workbench.engine.tables import types
 from workbench.engine.tables.result import Result
+from workbench.engine.workspace import aql
 from workbench.extension.table.cells import quote
 
 # Up to this row, sorting for just the page is much quicker than sorting a large table whole.
@@ -86,4 +86,4 @@ def _query(*clauses: str) -> str:
 def _run(table: pa.Table, clauses: str) -> pa.Table:
     if not clauses:
         return table
-    return workbench.aql(_query(clauses), {"result": Result(table)}, cache=False).to_arrow()
+    return aql(_query(clauses), {"result": Result(table)}, cache=False).to_arrow()

@@ -38,7 +38,9 @@ class View(anywidget.AnyWidget):
 
     def __init__(self, **state: Any) -> None:
         self._updating = False
-        self._lock = threading.RLock()  # with subshells, Lab delivers a click while a cell is running
+        self._lock = (
+            threading.RLock()
+        )  # with subshells, Lab delivers a click while a cell is running
         self._downloads: dict[int, IO[bytes]] = {}
         self._check_names(state)
         super().__init__(_module=self.module, _sources=sources_reference(), **state)
