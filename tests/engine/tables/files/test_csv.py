@@ -92,7 +92,7 @@ def test_layouts(load, content, expected):
         ("tags\na|b\nc|d\n", {"header": 2}, {"a": ["c"], "b": ["d"]}),
         ("a,b\nkg,m\n1,2\n", {"skip": 1}, {"a": [1], "b": [2]}),
         ("a,b\n1,2\nTotal,2\n\nSource: us\n", {"footer": 2}, {"a": [1], "b": [2]}),
-        ("имя\nИван\n".encode("cp1251"), {"encoding": "cp1251"}, {"имя": ["Иван"]}),
+        ("imię\nŁucja\n".encode("cp1250"), {"encoding": "cp1250"}, {"imię": ["Łucja"]}),
         ("a\né\n".encode("utf-16-le"), {"encoding": "utf-16-le"}, {"a": ["é"]}),
     ],
 )

@@ -3,6 +3,7 @@ from datetime import date, datetime, time, timedelta
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from workbench import FileError
 
@@ -91,3 +92,13 @@ def test_notes_before_the_table(load):
 def test_damaged(load, content):
     with pytest.raises(FileError, match=r"book.xlsx` is (empty|damaged)"):
         load(content, "book.xlsx")
+
+
+def test_stray_cell_in_the_far_corner(load):
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "name")
+        sheet.write("XFD1048576", "x")
+    with pytest.raises(FileError, match="100 million cells"):
+        load(buffer.getvalue(), "book.xlsx")

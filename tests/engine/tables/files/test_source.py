@@ -5,7 +5,8 @@ import pytest
 
 from workbench import Cancelled, FileError, read
 from workbench.engine.jobs import Job
-from workbench.engine.tables.files.reading import source as file_source
+from workbench.engine.tables.files import file_cache
+from workbench.engine.tables.files.reading.cache import MOST_SNAPSHOTS
 
 
 def values(path, name="a"):
@@ -123,9 +124,12 @@ def test_columns_are_kept_within_a_share_of_memory(write, settled):
     assert read(path).scan(["a"]).owner is read(path).scan(["a"]).owner
     with Job(memory_limit=20_000).running():
         assert read(path).scan(["a"]).owner is not read(path).scan(["a"]).owner
-    for at in range(file_source.MOST_SNAPSHOTS + 5):
+    for at in range(MOST_SNAPSHOTS + 5):
         read(write("a\n1\n", f"{at}.csv")).to_arrow()
-    assert len(file_source._recent) == file_source.MOST_SNAPSHOTS
+    assert len(file_cache) == MOST_SNAPSHOTS
+    assert file_cache.nbytes == 8 * MOST_SNAPSHOTS
+    file_cache.clear()
+    assert not file_cache.nbytes
 
 
 @pytest.mark.parametrize(

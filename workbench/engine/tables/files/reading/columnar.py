@@ -41,7 +41,7 @@ class ColumnarReader(Reader):
             current_job().check()
             with self._opened(file) as stream:
                 self.schemas.append(self._schema(stream))
-            self.positions.append(_positions(self.schemas[-1]))
+                self.positions.append(_positions(self.schemas[-1]))
         self.ranges = [_range_index(schema) for schema in self.schemas]
         self.names = unite_names(map(itertools.chain, self.ranges, self.positions, strict=True))
 
@@ -59,7 +59,7 @@ class ColumnarReader(Reader):
             try:
                 with pa.OSFile(bytes(file.path)) as stream:
                     yield stream
-            except pa.ArrowException, OSError, UnicodeError:
+            except pa.ArrowException, OSError, ValueError:
                 problem = f"is damaged, or is not {self.format_name}"
                 raise FileError(f"{file} {problem if file.stamp.size else 'is empty'}.") from None
 
@@ -93,6 +93,7 @@ class ColumnarReader(Reader):
                 with self._opened(file) as stream:
                     for batch in self._batches(stream, [positions[name] for name in present]):
                         current_job().report(f"Reading {file.path.name}", at / len(self.files))
+                        batch.validate(full=True)  # the kernels trust offsets
                         arrays = dict(zip(present, batch.columns, strict=False))
                         rows = np.arange(row_counts[at], row_counts[at] + len(batch))
                         for name, index in self.ranges[at].items():
@@ -174,12 +175,9 @@ class ArrowReader(ColumnarReader):
         )
         if _is_file(stream):
             reader = pa.ipc.open_file(stream, options=options)
-            batches = map(reader.get_batch, range(reader.num_record_batches))
+            yield from map(reader.get_batch, range(reader.num_record_batches))
         else:
-            batches = pa.ipc.open_stream(stream, options=options)
-        for batch in batches:
-            batch.validate(full=True)  # the kernels trust offsets
-            yield batch
+            yield from pa.ipc.open_stream(stream, options=options)
 
 
 def _is_file(stream: pa.NativeFile) -> bool:

@@ -115,7 +115,12 @@ def _load(file: File, wanted: str | int | None) -> CalamineSheet:
         return result_of(threads.start(load))  # one long call, which cannot hear an interrupt
     except PasswordError:
         raise FileError(f"{file} has a password.", hint="Save a copy without one.") from None
-    except CalamineError:
+    except CalamineError as error:
+        if "limit exceeded" in str(error):
+            raise FileError(
+                f"A sheet of {file} spans more than 100 million cells.",
+                hint="Delete what lies far below or to the right of the table.",
+            ) from None
         problem = "is damaged, or is not a workbook" if file.stamp.size else "is empty"
         raise FileError(f"{file} {problem}.") from None
 

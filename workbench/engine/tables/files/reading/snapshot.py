@@ -43,6 +43,7 @@ class Snapshot:
     def __init__(self, files: Sequence[File], options: Options) -> None:
         self._reader = _reader_for(files, options)(files, options)
         self._columns: dict[str, pa.ChunkedArray] = {}
+        self._column_bytes = 0
         self._row_count: int | None = None
         self._lock = threading.Lock()
         # JSON names columns only in its rows, so with no rows it may well have none.
@@ -58,7 +59,7 @@ class Snapshot:
 
     @property
     def nbytes(self) -> int:
-        return self._reader.nbytes + sum(column.nbytes for column in list(self._columns.values()))
+        return self._reader.nbytes + self._column_bytes
 
     def scan(self, columns: Sequence[str]) -> Scan:
         reader = self._reader
@@ -98,6 +99,7 @@ class Snapshot:
             counts = self._reader.row_counts
             files = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
             self._columns[name] = self._partition_values(name).take(files)
+        self._column_bytes += sum(self._columns[name].nbytes for name in columns)
 
     def _partition_values(self, key: str) -> pa.ChunkedArray:
         """A value a file. Only integers and ISO dates are more than text."""

@@ -1,27 +1,18 @@
 """A path as a source."""
 
 import os
-import threading
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from workbench.engine.errors import FileError, suggest
-from workbench.engine.jobs import current_job
 from workbench.engine.tables.files.formats import named_format
 from workbench.engine.tables.files.options import Options, column_types
 from workbench.engine.tables.files.paths import File, find_files, local_path
+from workbench.engine.tables.files.reading.cache import file_cache
 from workbench.engine.tables.files.reading.snapshot import Snapshot
 from workbench.engine.tables.source import Scan, Source
-
-MOST_SNAPSHOTS = 32
-# The share of the job's memory limit that the columns of files read before may hold.
-MEMORY_SHARE = 0.125
-
-# By path and options, with the one used longest ago first.
-_recent: dict[tuple[Path, Options], tuple[tuple[File, ...], Snapshot]] = {}
-_recent_lock = threading.Lock()
 
 
 class FileSource(Source):
@@ -34,7 +25,9 @@ class FileSource(Source):
 
     @property
     def names(self) -> Sequence[str]:
-        return self._snapshot().names
+        names = self._snapshot().names
+        file_cache.trim()
+        return names
 
     @property
     def version(self) -> Hashable | None:
@@ -43,13 +36,14 @@ class FileSource(Source):
 
     def scan(self, columns: Sequence[str]) -> Scan:
         snapshot = self._snapshot()
-        for name in set(columns) - set(snapshot.names):
+        if missing := set(columns) - set(snapshot.names):
+            name = min(missing)
             hint = suggest(name, snapshot.names, "columns")
             raise FileError(f"`{self._given}` has no column `{name}`.", hint=hint)
         try:
             return snapshot.scan(columns)
         finally:
-            _forget_old_snapshots()
+            file_cache.trim()
 
     def to_pandas(self) -> pd.DataFrame:
         """The whole table as a DataFrame."""
@@ -68,28 +62,7 @@ class FileSource(Source):
         return find_files(self._path, any_name=self._options.format is not None)
 
     def _snapshot(self) -> Snapshot:
-        key, files = (self._path, self._options), self._files()
-        with _recent_lock:
-            if (kept := _recent.pop(key, None)) and kept[0] == files:
-                _recent[key] = kept
-                return kept[1]
-        is_settled = all(file.is_settled for file in files)
-        snapshot = Snapshot(files, self._options)
-        if is_settled:
-            with _recent_lock:
-                _recent[key] = files, snapshot
-        return snapshot
-
-
-def _forget_old_snapshots() -> None:
-    room = current_job().memory_limit * MEMORY_SHARE
-    with _recent_lock:
-        for rank, (key, (_, snapshot)) in enumerate(reversed(list(_recent.items()))):
-            size = snapshot.nbytes
-            if rank >= MOST_SNAPSHOTS or size > room:
-                del _recent[key]
-            else:
-                room -= size
+        return file_cache.snapshot(self._path, self._options, self._files())
 
 
 def read(
