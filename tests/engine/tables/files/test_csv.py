@@ -106,6 +106,8 @@ def test_options(load, content, options, expected):
         ("a,b\n1,2\n3\n", "line 3 has 1 field where the table has 2"),
         ("a,b\n1,2\n3,4,5\n", "line 3 has 3 fields"),
         ("a,b\nx,1\np,q,r,s\ny,2\n", "line 3 has 4 fields"),
+        ("a,b\n1,2\n1,2\n3\n4,5,6\n", "line 4 has 1 field"),
+        (b"a,b\n" + "é,1\n".encode() * 9 + b"\xe9\x81,2\n", "line 11 is not"),
         ("a,b\n1,2,3\n4,5,6\n", "line 2 has 3 fields"),
         ("a,b,c\n1,2\n4,5\n", "line 2 has 2 fields"),
         ('a,b\n"x\ny",2\n\n3\n', "line 5 has 1 field"),
@@ -196,6 +198,9 @@ def test_agrees_with_the_csv_module_wherever_blocks_are_cut(load, small_chunks, 
     rng = random.Random(seed)
     separator = rng.choice(",;\t")
     pieces = ["a", "é", "😀", '"', '""', ",", ";", "\n", "\r\n", "a b", "\t"]
+    if seed % 3 == 0:
+        pieces = ["a", "é", "😀", "a b"]
+    ending = rng.choice(["\n", "\r\n"])
 
     def cell():
         return "".join(rng.choices(pieces, k=rng.randrange(6))).strip(" \t")
@@ -203,7 +208,8 @@ def test_agrees_with_the_csv_module_wherever_blocks_are_cut(load, small_chunks, 
     rows = [[f"r{at}", cell(), cell()] for at in range(200)]
     buffer = io.StringIO()
     quoting = rng.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
-    csv.writer(buffer, delimiter=separator, quoting=quoting).writerows([["k", "x", "y"], *rows])
+    writer = csv.writer(buffer, delimiter=separator, quoting=quoting, lineterminator=ending)
+    writer.writerows([["k", "x", "y"], *rows])
     found = load(buffer.getvalue())
     assert list(zip(*found.values(), strict=True)) == [
         tuple(each or None for each in row) for row in rows

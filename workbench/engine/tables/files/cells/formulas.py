@@ -3,6 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.tables.files.cells import raw
+
 # Text that already has apostrophes in front gets one more, so that `unguard` undoes `guard`.
 _FORMULA = r"'*[=+\-@\t\r]"
 
@@ -17,8 +19,8 @@ def guard(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, f"^({_FORMULA})", r"'\1", max_replacements=1)
 
 
-def may_be_guarded(cells: pa.Array | pa.ChunkedArray) -> bool:
-    return bool(pc.any(pc.starts_with(cells, "'")).as_py())
+def may_be_guarded(cells: pa.ChunkedArray) -> bool:
+    return any(ord("'") in raw.first_bytes(chunk) for chunk in cells.chunks)
 
 
 def unguard(cells: pa.Array) -> pa.Array:

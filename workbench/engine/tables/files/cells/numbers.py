@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.tables import types
+from workbench.engine.tables.files.cells import raw
 from workbench.engine.tables.files.cells.column import Reading, refuse, require
 from workbench.engine.tables.types import Type
 
@@ -21,20 +22,11 @@ _IP_ADDRESS = r"^(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1?\d?\d|2[0-4]\d|25[0-5
 
 
 def _oddly_led(cells: pa.Array) -> pa.Array:
-    """The cells that start with a plus, or with a zero that is not all there is before a point.
-
-    Reading the bytes directly takes a fifth of the time of Arrow's text functions.
-    """
-    _, offsets, data = cells.buffers()
-    width = "int32" if cells.type == pa.string() else "int64"
-    starts = np.frombuffer(offsets, width)[cells.offset : cells.offset + len(cells) + 1]
-    if starts[0] == starts[-1]:
-        return cells[:0]
-    characters = np.frombuffer(data, np.uint8)
-    first = characters.take(starts[:-1], mode="clip")
+    """The cells that start with a plus, or with a zero that is not all there is before a point."""
+    first, bounds = raw.first_bytes(cells), raw.bounds(cells)
     rows = np.flatnonzero((first == ord("0")) | (first == ord("+")))
-    is_long = starts[rows + 1] - starts[rows] > 1
-    return cells.take(rows[is_long & (characters.take(starts[rows] + 1, mode="clip") != ord("."))])
+    second = raw.characters(cells).take(bounds[rows] + 1, mode="clip")
+    return cells.take(rows[(bounds[rows + 1] - bounds[rows] > 1) & (second != ord("."))])
 
 
 def _parse_integers(cells: pa.Array) -> pa.Array:
@@ -47,10 +39,8 @@ def _parse_floats(cells: pa.Array) -> pa.Array:
     """Refuses what would lose something as a float: ids, and telephone numbers."""
     values = cells.cast(types.FLOAT)
     refuse(pc.match_substring_regex(_oddly_led(cells), r"^\+?0\d|^\+\d{7,}$"))
-    if (
-        np.abs(np.frombuffer(values.buffers()[1], np.float64, len(values))).max(initial=0)
-        < EXACT_FLOATS
-    ):
+    floats = np.frombuffer(values.buffers()[1], np.float64)[values.offset :][: len(values)]
+    if np.abs(floats).max(initial=0) < EXACT_FLOATS:
         return values
     large = cells.filter(pc.greater_equal(pc.abs(values), EXACT_FLOATS))
     refuse(pc.match_substring_regex(large, r"^[+-]?\d+$"))

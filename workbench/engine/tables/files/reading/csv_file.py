@@ -10,12 +10,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
 
 from workbench.engine.errors import FileError
+from workbench.engine.tables.files.cells import raw
 from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.files.paths import File
-from workbench.engine.tables.files.reading import header, text
+from workbench.engine.tables.files.reading import csv_split, header, text
 from workbench.engine.tables.files.reading.csv_layout import find_layout
 from workbench.engine.tables.files.reading.text import Block
 
@@ -79,33 +79,15 @@ class CsvFile:
         return sorted(set(range(self.layout.width)) - set(self.layout.positions.values()))
 
     def _parse_quickly(self, block: Block, read: list[int]) -> list[pa.Array] | None:
-        """Parse with Arrow. Gives None for a block that it would refuse or get wrong."""
+        """Gives None for a block that the quick ways refuse or would get wrong."""
         content = block.content
-        try:
-            table = pa.csv.read_csv(
-                pa.BufferReader(content),
-                pa.csv.ReadOptions(
-                    use_threads=False,
-                    block_size=len(content) + 1,
-                    column_names=[str(at) for at in range(self.layout.width)],
-                ),
-                pa.csv.ParseOptions(delimiter=self._syntax.separator, newlines_in_values=True),
-                pa.csv.ConvertOptions(
-                    default_column_type=pa.string(),
-                    include_columns=[str(at) for at in read + self._unnamed],
-                    null_values=[""],
-                    strings_can_be_null=True,
-                ),
-            )
-        except pa.ArrowInvalid:
+        arguments = content, self._syntax.separator, self.layout.width, read + self._unnamed
+        columns = csv_split.split_unquoted(*arguments) or csv_split.split_quoted(*arguments)
+        if columns is None:
             return None
-        columns = [
-            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-            for column in table.columns
-        ]
         if any(column.null_count < len(column) for column in columns[len(read) :]):
             return None
-        if b'"' in content and len(table) < _count_lines(content):
+        if b'"' in content and len(columns[0]) < _count_lines(content):
             self._check_quotes(block)
         cells = [_trim(column, content) for column in columns[: len(read)]]
         if any(column is None for column in cells) or self._has_blank_row(content, cells):
@@ -181,8 +163,7 @@ class CsvFile:
 
 def _trim(cells: pa.Array, content: bytes) -> pa.Array | None:
     """Cells without the padding outside their quotes, or None where Arrow has hidden which is."""
-    characters = np.frombuffer(cells.buffers()[2] or b"", np.uint8)
-    if characters.min(initial=255) > ord(" "):
+    if all(edge(cells).min(initial=255) > ord(" ") for edge in (raw.first_bytes, raw.last_bytes)):
         return cells
     trimmed = pc.ascii_trim(cells, " \t")
     if pc.sum(pc.binary_length(trimmed)) == pc.sum(pc.binary_length(cells)):

@@ -57,7 +57,9 @@ class ParquetScan(Scan):
             if value == "NULL" or not pa.types.is_nested(type):
                 value = f"CAST({value} AS {types.sql_type(type)})"
             expressions.append(value)
-        if numbered:
+        if numbered and len(reader.files) == 1:
+            expressions.append("file_row_number")
+        elif numbered:
             file = f"CAST(file_index AS BIGINT) + {run[0]}"
             expressions.append(f"({file}) * {1 << ROW_BITS} + file_row_number")
         paths = session.parameter([glob.escape(str(reader.files[at].path)) for at in run])

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.tables import types
+from workbench.engine.tables.files.cells import raw
 
 
 def join(*parts: pa.Array | str) -> pa.Array:
@@ -19,9 +20,8 @@ def join(*parts: pa.Array | str) -> pa.Array:
 
 def concatenated(texts: pa.Array) -> pa.Buffer:
     """The bytes of all the texts, one after another."""
-    _, offsets, data = texts.buffers()
-    start, stop = np.frombuffer(offsets, np.int64)[[texts.offset, texts.offset + len(texts)]]
-    return data[start:stop]
+    bounds = raw.bounds(texts)
+    return texts.buffers()[2][bounds[0] : bounds[-1]]
 
 
 def as_text(values: pa.Array) -> pa.Array:
