@@ -2,14 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
 from workbench.engine.aql import estimates, plan
 from workbench.engine.aql.failures import in_users_words
 from workbench.engine.aql.lowering import Lowering
-from workbench.engine.aql.offload import Offload
 from workbench.engine.aql.plan import Output, Plan
 from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.expressions import literals, tree
@@ -21,6 +20,9 @@ from workbench.engine.tables.database import Database
 from workbench.engine.tables.profile import Step
 from workbench.engine.tables.source import MemoryScan
 from workbench.engine.tables.storage import from_stored
+
+if TYPE_CHECKING:
+    from workbench.engine.aql.offload import Offload
 
 type Executor = Literal["auto", "kernels", "duckdb"]
 type Mode = Literal["run", "profile", "explain"]
@@ -36,7 +38,7 @@ class Execution:
         self, database: Database, memo: ColumnMemo, executor: Executor, mode: Mode
     ) -> None:
         self._database = database
-        self._offload = Offload(database, memo)
+        self._memo = memo
         self._executor = executor
         self._mode = mode
         self.steps: list[Step] = []
@@ -64,7 +66,7 @@ class Execution:
         on_kernels = {
             step
             for aggregate in self._candidates(output.plan)
-            if self._offload.accepts(aggregate)
+            if self._offload(aggregate).is_possible()
             for step in aggregate.walk()
         }
         for step in output.plan.walk():
@@ -94,14 +96,20 @@ class Execution:
             ready = _as_it_stands(finished.get(output.plan), output.order, values)
             return self._on_duckdb(output, values, finished) if ready is None else ready
 
+    def _offload(self, aggregate: plan.Aggregate) -> Offload:
+        # Imported here, so that small queries never wait for numba.
+        from workbench.engine.aql.offload import Offload
+
+        return Offload(aggregate, self._database, self._memo)
+
     def _on_kernels(self, aggregate: plan.Aggregate) -> plan.Scan | None:
         started = time.perf_counter()
-        if (outcome := self._offload.run(aggregate)) is None:
+        offload = self._offload(aggregate)
+        if (result := offload.run()) is None:
             return None
-        result, stages = outcome
         seconds = time.perf_counter() - started
         self.steps.append(_step(aggregate, "kernels", rows=result.scan.row_count, seconds=seconds))
-        self.steps += stages
+        self.steps += offload.stages
         return result
 
     def _on_duckdb(

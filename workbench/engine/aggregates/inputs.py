@@ -1,0 +1,212 @@
+"""A table as the kernels see it: every expression becomes one over numbers and codes."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.aggregates import states
+from workbench.engine.aggregates.domains import Domain, Evaluator, buckets, calendar_of
+from workbench.engine.aggregates.passes import Evaluation, Pass, Update
+from workbench.engine.columns import codes, threads
+from workbench.engine.columns.codes import Codes
+from workbench.engine.columns.kernels import NULL
+from workbench.engine.columns.memo import ColumnMemo
+from workbench.engine.expressions import program, tree
+from workbench.engine.expressions.interpreter import BLOCK_ROWS
+from workbench.engine.expressions.program import Unsupported
+from workbench.engine.expressions.tree import Column, Constant, Expr, Variable
+from workbench.engine.tables import types
+from workbench.engine.tables.source import MemoryScan
+from workbench.engine.tables.storage import to_stored
+from workbench.engine.tables.types import INTEGER
+
+SAMPLED_BLOCKS = 12
+# A sample's range is widened by this share on each side.
+SAMPLE_MARGIN = 1 / 32
+# Text with more distinct values than one in this many rows is left to DuckDB.
+ROWS_A_DISTINCT_TEXT = 4
+ZERO = tree.integer(0)
+
+
+class _Refusal(NamedTuple):
+    nbytes: int = 0
+
+
+class Inputs:
+    """`names` says which of the scan's columns each variable is; None is the row's position.
+
+    Unless `exact`, ranges are guessed from a sample, and a pass may then raise WrongGuess.
+    """
+
+    def __init__(
+        self,
+        scan: MemoryScan,
+        names: Mapping[Variable, str | None],
+        memo: ColumnMemo,
+        evaluator: Evaluator,
+        *,
+        exact: bool,
+    ) -> None:
+        self.rows = scan.row_count
+        self.columns: dict[Variable, pa.ChunkedArray | None] = {}
+        self._scan = scan
+        self._names = names
+        self._memo = memo
+        self.evaluator = evaluator
+        self._exact = exact
+        self._texts: dict[Variable, Domain] = {}
+
+    def add(self, values: np.ndarray) -> Column:
+        column = Column(INTEGER)
+        self.columns[column] = pa.chunked_array([values])
+        return column
+
+    def numeric(self, expr: Expr) -> Expr:
+        """The same number, bool or time, in a form that compiles."""
+        if expr.volatile or not program.fits_a_register(expr.type):
+            raise Unsupported
+        if isinstance(expr, Constant):
+            return expr
+        if not expr.variables:
+            return self.evaluator.constant(expr)
+        if isinstance(expr, Variable):
+            return self._column(expr)
+        if tree.op_of(expr) == "let":
+            (parameter, body), value = expr.args[0].args, expr.args[1]
+            assert isinstance(parameter, Variable)
+            return self.numeric(tree.substitute(body, {parameter: value}))
+        if (domain := self.domain(expr)) is not None:
+            return domain.look_up(self.evaluator.over(domain, expr), expr.type)
+        if tree.op_of(expr) not in program.OPERATIONS:
+            raise Unsupported
+        operands = expr.args[:1] if tree.op_of(expr) == "coarse" else expr.args
+        return dataclasses.replace(expr, args=tuple(map(self.numeric, operands)))
+
+    def _column(self, column: Variable) -> Variable:
+        if column not in self.columns:
+            name = self._names[column]
+            self.columns[column] = (
+                None if name is None else _as_numbers(self._scan.table[name], column.type)
+            )
+        return column
+
+    def domain(self, expr: Expr) -> Domain | None:
+        """The few values over which an expression of one column is best worked out."""
+        if len(expr.variables) != 1 or expr.volatile:
+            return None
+        (column,) = expr.variables
+        if column.type == types.STRING:
+            return self._text(column)
+        if not program.fits_a_register(column.type) or types.is_float(column.type):
+            return None
+        calendar = calendar_of(expr, column)
+        compiles = expr == column or tree.op_of(expr) in program.OPERATIONS
+        if calendar is None and compiles and program.fits_a_register(expr.type):
+            return None
+        low, high = self.range_of(self._column(column))
+        return buckets(column, range(low, high + 1), calendar, self.rows, self.evaluator)
+
+    def _text(self, column: Variable) -> Domain:
+        if column not in self._texts:
+            name = self._names[column]
+            data = self._scan.table[name]
+            if pa.types.is_dictionary(data.type):
+                self._texts[column] = self._categories(column, name, data)
+            else:
+                encoded = self._encode(name, data, self.rows // ROWS_A_DISTINCT_TEXT)
+                self._texts[column] = Domain(column, self.add(encoded.codes), encoded.values)
+        return self._texts[column]
+
+    def _encode(self, topic: object, text: pa.ChunkedArray, most_values: int) -> Codes:
+        def encode() -> Codes | _Refusal:
+            try:
+                return codes.encode_text(text, max(most_values, threads.MORSEL_ROWS))
+            except codes.TooManyValues:
+                return _Refusal()
+
+        if text.type not in (pa.string(), pa.large_string(), pa.string_view()):
+            raise Unsupported
+        encoded = self._memo.about_text(self._scan.owner, topic, text, encode)
+        if isinstance(encoded, _Refusal):
+            raise Unsupported
+        return encoded
+
+    def _categories(self, column: Variable, name: str | None, data: pa.ChunkedArray) -> Domain:
+        """The codes are read live, as they can be edited in place. Only their order is kept."""
+        chunks = (data.unify_dictionaries() if data.num_chunks > 1 else data).chunks
+        if not chunks:
+            raise Unsupported
+        categories = pa.chunked_array([chunks[0].dictionary])
+        ranks, values = self._encode((name, "categories"), categories, len(categories))
+        index: Expr = Column(INTEGER)
+        assert isinstance(index, Column)
+        self.columns[index] = pa.chunked_array([chunk.indices for chunk in chunks])
+        has_nulls = any(chunk.indices.null_count for chunk in chunks)
+        if has_nulls and not values.null_count:
+            values, ranks = (
+                pa.concat_arrays([pa.nulls(1, values.type), values]),
+                ranks.astype(np.int64) + 1,
+            )
+        if has_nulls or not np.array_equal(ranks, np.arange(len(ranks))):
+            index = program.lookup(index, np.insert(ranks.astype(np.int64), 0, 0), INTEGER)
+        return Domain(column, index, values)
+
+    def may_be_null(self, expr: Expr) -> bool:
+        def brings_null(part: Expr) -> bool:
+            if isinstance(part, Variable):
+                data = self.columns[part]
+                return types.is_float(part.type) or (data is not None and data.null_count > 0)
+            return not isinstance(part, Constant) or part.value is None
+
+        if tree.op_of(expr) in ("add", "subtract", "multiply", "cast", "from_ticks", "abs"):
+            return types.is_float(expr.type) or any(map(self.may_be_null, expr.args))
+        return brings_null(expr)
+
+    def range_of(self, value: Expr) -> tuple[int, int]:
+        """Bounds on an integer expression that is already numeric."""
+        updates = [Update(states.LEAST, 0, (value,)), Update(states.GREATEST, 1, (value,))]
+        scan = Pass(self.columns, self.rows, tree.TRUE, ZERO, updates)
+        is_sample = not self._exact and self.rows > SAMPLED_BLOCKS * BLOCK_ROWS
+        stretches = [range(0)] if is_sample else threads.split(self.rows)
+        lanes = 4
+        found = np.zeros((len(stretches), 16 * lanes, 2), np.int64)
+        offsets = np.arange(BLOCK_ROWS) % lanes * 16
+        if is_sample:
+            for start in np.linspace(0, self.rows - BLOCK_ROWS, SAMPLED_BLOCKS, dtype=int).tolist():
+                scan.run(0, start, start + BLOCK_ROWS, found[0], offsets)
+        else:
+            threads.run_morsels(
+                "Measuring the keys",
+                stretches,
+                lambda part, *span: scan.run(part, *span, found[part], offsets),
+            )
+        least, greatest = found.view(np.uint64).max(axis=(0, 1))[:, np.newaxis].view(np.int64)
+        low, high = (
+            int(states.extremes(states.LEAST, least)[0]),
+            int(states.extremes(states.GREATEST, greatest)[0]),
+        )
+        if low == NULL:
+            return 0, 0
+        margin = math.floor((high - low) * SAMPLE_MARGIN) if is_sample else 0
+        return max(low - margin, NULL + 1), min(high + margin, -NULL - 1)
+
+    def encode(self, value: Expr, condition: Expr) -> tuple[Column, np.ndarray]:
+        """An integer expression's codes, and its distinct values. Rows that fail get any code."""
+        if condition != tree.TRUE:
+            value = tree.Apply(INTEGER, (condition, value, ZERO), op="if")
+        distinct, ranks = codes.encode_integers(
+            self.rows, Evaluation(self.columns, self.rows, value)
+        )
+        return self.add(ranks), distinct
+
+
+def _as_numbers(data: pa.ChunkedArray, type: types.Type) -> pa.ChunkedArray:
+    stored = to_stored(data, type)
+    if not types.is_instant(type):
+        return stored
+    integers = pa.int32() if type == types.DATE else INTEGER
+    return pa.chunked_array([chunk.view(integers) for chunk in stored.chunks], integers)

@@ -1,0 +1,180 @@
+"""Numbering the distinct values of a column in the order that they appear."""
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.columns.kernels import (
+    address_of,
+    checked_multiply,
+    kernel,
+    load_word,
+    part_of_kernel,
+    pointer,
+)
+
+FIRST_CAPACITY = 1 << 11
+SLOTS_A_VALUE = 8
+# Text up to this length fits, with its length, in a value's two words.
+LONGEST_INLINE = 15
+# A value's words, and for text where its bytes are.
+FIRST, SECOND, ADDRESS, LENGTH = range(4)
+
+_MIXER = -0x61C8864680B583EB
+_OTHER_MIXER = 0x2545F4914F6CDD1D
+
+
+@part_of_kernel
+def _mix(first: int, second: int) -> int:
+    word = first ^ checked_multiply(second, _OTHER_MIXER)[0]
+    return checked_multiply(word ^ ((word >> 32) & 0xFFFFFFFF), _MIXER)[0]
+
+
+@part_of_kernel
+def _digest(address: int, length: int) -> int:
+    digest = length
+    for offset in range(0, length - 16, 16):
+        digest = _mix(digest ^ load_word(address + offset), load_word(address + offset + 8))
+    return _mix(digest ^ load_word(address + length - 16), load_word(address + length - 8))
+
+
+@part_of_kernel
+def _same_bytes(one: int, other: int, length: int) -> bool:
+    difference = load_word(one + length - 8) ^ load_word(other + length - 8)
+    for offset in range(0, length - 8, 8):
+        difference |= load_word(one + offset) ^ load_word(other + offset)
+    return difference == 0
+
+
+@part_of_kernel
+def _inline_words(address: int, length: int, end: int) -> tuple[int, int]:
+    first, second = 0, 0
+    if address + 16 <= end:
+        first, second = load_word(address), load_word(address + 8)
+    else:  # a wide load would pass the end of the buffer
+        for at in range(length):
+            byte = np.int64(pointer(address, np.uint8)[at])
+            if at < 8:
+                first |= byte << (8 * at)
+            else:
+                second |= byte << (8 * at - 64)
+    mask = ~(-1 << (8 * (length & 7)))
+    if length < 8:
+        return first & mask, length << 56
+    return first, (second & mask) | (length << 56)
+
+
+@kernel("int64(int64, int64, int64, int64, int64, int64, int64, int64, int64)")
+def _number(
+    source: int,
+    text: int,
+    end: int,
+    rows: int,
+    out: int,
+    table: int,
+    bits: int,
+    known: int,
+    state: int,
+) -> int:
+    """Number integers, or with `text` the strings that `source` has the offsets of.
+
+    Returns how many rows are done, which is fewer than all when the table is full.
+    """
+    words, ids = pointer(source, np.int64), pointer(out, np.int32)
+    slots, values = pointer(table, np.int32), pointer(known, np.int64)
+    count, capacity = pointer(state, np.int64)[0], pointer(state, np.int64)[1]
+    mask = (1 << bits) - 1
+    row = 0
+    while row < rows:
+        first, second, address, length = words[row], 0, 0, 0
+        if text:
+            address, length = text + first, words[row + 1] - first
+            if length <= LONGEST_INLINE:
+                first, second = _inline_words(address, length, end)
+            else:
+                first, second = _digest(address, length), -length
+        slot = (_mix(first, second) >> (64 - bits)) & mask
+        id = np.int64(slots[slot])
+        while id:
+            same = (values[4 * id + FIRST] == first) & (values[4 * id + SECOND] == second)
+            if same and (second >= 0 or _same_bytes(address, values[4 * id + ADDRESS], length)):
+                break
+            slot = (slot + 1) & mask
+            id = np.int64(slots[slot])
+        if id == 0:
+            if count == capacity:
+                break
+            count += 1
+            id = slots[slot] = count
+            values[4 * id + FIRST], values[4 * id + SECOND] = first, second
+            values[4 * id + ADDRESS], values[4 * id + LENGTH] = address, length
+        ids[row] = id
+        row += 1
+    pointer(state, np.int64)[0] = count
+    return row
+
+
+@kernel("void(int64[:, ::1], int64, int32[::1], int64)")
+def _rehash(values: np.ndarray, count: int, slots: np.ndarray, bits: int) -> None:
+    mask = (1 << bits) - 1
+    for id in range(1, count + 1):
+        slot = (_mix(values[id, FIRST], values[id, SECOND]) >> (64 - bits)) & mask
+        while slots[slot]:
+            slot = (slot + 1) & mask
+        slots[slot] = id
+
+
+class Numbering:
+    """A hash table that gives each distinct value a number from 1. One thread uses it at a time.
+
+    It remembers where text is, so the text's buffers must outlive it.
+    """
+
+    def __init__(self) -> None:
+        self._state = np.zeros(2, np.int64)  # the count and the capacity
+        self._values = np.zeros((1, 4), np.int64)
+        self._grow(FIRST_CAPACITY)
+
+    def __len__(self) -> int:
+        return int(self._state[0])
+
+    @property
+    def values(self) -> np.ndarray:
+        """A row for each value, in the order of their numbers."""
+        return self._values[1 : len(self) + 1]
+
+    def number_integers(self, integers: np.ndarray) -> np.ndarray:
+        return self._number_all(np.ascontiguousarray(integers, np.int64), len(integers), 0, 0)
+
+    def number_text(self, text: pa.Array) -> np.ndarray:
+        """Null gets the number 0."""
+        _, offsets, data = text.buffers()
+        width = np.int64 if text.type == pa.large_string() else np.int32
+        starts = np.frombuffer(offsets, width, len(text) + 1, text.offset * width().itemsize)
+        address = data.address if data is not None and data.address else 1
+        end = address + (data.size if data is not None else 0)
+        ids = self._number_all(starts.astype(np.int64, copy=False), len(text), address, end)
+        if text.null_count:
+            ids *= text.is_valid().to_numpy(zero_copy_only=False)
+        return ids
+
+    def _number_all(self, source: np.ndarray, rows: int, text: int, end: int) -> np.ndarray:
+        ids = np.empty(rows, np.int32)
+        done = 0
+        while True:
+            rest = address_of(source) + 8 * done, text, end, rows - done, address_of(ids) + 4 * done
+            table = address_of(self._slots), self._bits, address_of(self._values)
+            done += _number(*rest, *table, address_of(self._state))
+            if done == rows:
+                return ids
+            self._grow(int(self._state[1]) * 4)
+
+    def _grow(self, capacity: int) -> None:
+        values = np.empty((capacity + 1, 4), np.int64)
+        values[: len(self) + 1] = self._values[: len(self) + 1]
+        self._values = values
+        # A large table is kept fuller, so that more of it stays in the cache.
+        sparseness = SLOTS_A_VALUE if capacity <= 1 << 15 else SLOTS_A_VALUE // 2
+        self._slots = np.zeros(capacity * sparseness, np.int32)
+        self._bits = len(self._slots).bit_length() - 1
+        self._state[1] = capacity
+        _rehash(values, len(self), self._slots, self._bits)

@@ -1,0 +1,123 @@
+"""How kernels are compiled and cached, and the low-level operations that they share.
+
+Kernels take raw addresses where a column may have any type, so each has one signature.
+"""
+
+import contextlib
+import functools
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import caching, event, types
+from numba.extending import intrinsic
+
+from workbench.engine.jobs import current_job
+
+COMPILING = "Compiling the kernels (first use only)"
+# Null among integers. Among floats, null is NaN.
+NULL = np.iinfo(np.int64).min
+
+
+@functools.cache
+def _digest_of_kernel_files() -> str:
+    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
+    return hashlib.sha256(
+        b"".join(text for text in sources if b".kernels import" in text or b"numba" in text)
+    ).hexdigest()
+
+
+class _Cache(caching.FunctionCache):
+    """numba's own cache misses a change to a function that a kernel calls in another file."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        return super()._index_key(signature, codegen), _digest_of_kernel_files()
+
+
+class _AnnounceCompiling(event.Listener):
+    def on_start(self, event: Any) -> None:
+        job = current_job()
+        if job.on_progress is not None:
+            job.on_progress(COMPILING, None)
+
+    def on_end(self, event: Any) -> None:
+        pass
+
+
+def kernel[**P, R](signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]:
+    """Compile a function, or load it from the disk cache, when its module is imported."""
+
+    def compile(function: Callable[P, R]) -> Callable[P, R]:
+        dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
+        with contextlib.suppress(RuntimeError):  # no folder is writable
+            dispatcher._cache = _Cache(function)
+        with event.install_listener("numba:compile", _AnnounceCompiling()):
+            dispatcher.compile(signature)
+        dispatcher.disable_compile()
+        return dispatcher
+
+    return compile
+
+
+def part_of_kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """A function that only kernels call."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(nogil=True, error_model="numpy", **options)(function)
+
+
+def address_of(array: np.ndarray) -> int:
+    return array.__array_interface__["data"][0]
+
+
+@intrinsic
+def pointer(typing: Any, address: Any, dtype: Any) -> Any:
+    """The values of type `dtype` that start at an address."""
+    result = types.CPointer(dtype.dtype)
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(result))
+
+    return result(types.int64, dtype), build
+
+
+@intrinsic
+def load_word(typing: Any, address: Any) -> Any:
+    """Eight bytes from an address that need not be aligned."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(builder.inttoptr(args[0], ir.IntType(64).as_pointer()), align=1)
+
+    return types.int64(types.int64), build
+
+
+@intrinsic
+def store_word(typing: Any, address: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[1], builder.inttoptr(args[0], ir.IntType(64).as_pointer()), align=1)
+        return context.get_dummy_value()
+
+    return types.void(types.int64, types.int64), build
+
+
+def _with_overflow(instruction: str) -> Any:
+    # numba's own integer arithmetic lets the compiler assume that it never overflows.
+    @intrinsic
+    def operation(typing: Any, left: Any, right: Any) -> Any:
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            pair = getattr(builder, instruction)(*args)
+            parts = [builder.extract_value(pair, at) for at in (0, 1)]
+            return context.make_tuple(builder, signature.return_type, parts)
+
+        return types.Tuple((types.int64, types.boolean))(types.int64, types.int64), build
+
+    return operation
+
+
+# Each gives the wrapped result, and whether it overflowed.
+checked_add = _with_overflow("sadd_with_overflow")
+checked_subtract = _with_overflow("ssub_with_overflow")
+checked_multiply = _with_overflow("smul_with_overflow")
