@@ -14,6 +14,7 @@ from workbench.engine.tables.types import Type
 
 # Two-digit years run from 1969 to 2068, as in POSIX.
 FIRST_SHORT_YEAR = 69
+LONGEST_SPELLING = 80
 SERIAL_OF_1970 = 25_569
 REMEMBERED_SPELLINGS = 1 << 17
 
@@ -47,6 +48,13 @@ _CLOCK = re.compile(
     r"(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?\s?([AP]M)? ?(Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
 )
+
+
+def may_be_dates(cells: pa.Array) -> bool:
+    """A glance that spares most text the trial of every reading."""
+    is_short = pc.less_equal(pc.binary_length(cells), LONGEST_SPELLING)
+    has_parts = pc.match_substring_regex(cells, r"\d.*[-/.: ].*\d")
+    return bool(pc.all(pc.and_(is_short, has_parts)).as_py())
 
 
 def iso_readings(wanted: Type | None) -> list[Reading]:

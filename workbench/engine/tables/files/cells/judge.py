@@ -52,7 +52,7 @@ def judge(name: str, cells: pa.ChunkedArray, context: Context) -> pa.ChunkedArra
 def judge_dates(name: str, cells: pa.ChunkedArray, context: Context) -> pa.ChunkedArray:
     """The dates or times that the cells spell, or else the cells themselves."""
     column = Column(cells)
-    if not len(column.sample):
+    if not dates.may_be_dates(column.sample):
         return cells
     values = column.read([*dates.iso_readings(None), dates.TIMES])
     if values is None:
