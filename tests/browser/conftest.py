@@ -5,7 +5,7 @@ import pytest
 from tests.browser.lab import CHROMIUM, open_lab
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def _browser(tmp_path_factory):
     if CHROMIUM is None:
         refuse = pytest.fail if os.environ.get("CI") else pytest.skip

@@ -20,6 +20,7 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 CHROMIUM_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false"},
+    "@jupyterlab/completer-extension:manager": {"providerTimeout": PATIENCE_SECONDS * 1000},
     "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
 }
 
@@ -66,6 +67,7 @@ class Lab:
     def __init__(self, page, folder, address):
         self.page = page
         self.folder = folder
+        self.address = address
         self.outside_requests = []
         self.errors = []
         page.on("pageerror", lambda error: self.errors.append(str(error)))
@@ -108,7 +110,7 @@ class Lab:
 
     @property
     def cells(self):
-        return self.page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell")
+        return self.page.locator(f"#{self.notebook('panel.id')} .jp-Cell")
 
     def start(self, source):
         cell = self.add(source)

@@ -18,6 +18,11 @@ def colour(cell, word):
     return token.evaluate("element => getComputedStyle(element).color")
 
 
+def test_the_address_leads_to_the_tour(lab):
+    assert "/workbench-notebooks/tour.ipynb" in lab.page.request.get(lab.address).url
+    assert (lab.folder / "workbench-notebooks/tour.ipynb").is_file()
+
+
 def test_typing_a_query_with_colours_and_completion(lab):
     python = lab.add("while FILTER: pass")
     cell = lab.add("")
@@ -26,6 +31,8 @@ def test_typing_a_query_with_colours_and_completion(lab):
     assert colour(cell, "FILTER") == colour(python, "while") != colour(python, "FILTER")
 
     lab.page.keyboard.press("Tab")
+    expect(lab.page.locator(".jp-Completer-item")).to_contain_text("s.revenue")
+    lab.page.keyboard.press("Enter")
     expect(cell.locator(".cm-content")).to_contain_text("RETURN s.revenue")
     lab.page.keyboard.press("Control+Enter")
     expect(cell.locator(".wb-total")).to_contain_text("1 row ")
@@ -97,6 +104,6 @@ def test_a_saved_notebook_shows_its_tables_without_their_kernel(lab):
     lab.notebook("panel.dispose()")
     lab.open("saved.ipynb")
     # This renderer is the widget's own, so the notebook is trusted and the fallback is at work.
-    output = lab.cells.last.locator("[data-mime-type*=widget-view].jupyter-widgets")
+    output = lab.cells.last.locator(".jp-OutputArea-output.jupyter-widgets")
     expect(output.locator("td")).to_have_text(MARKUP)
     lab.open("test.ipynb")

@@ -7,7 +7,7 @@ from traitlets.config import Config
 from workbench import ResultTable, datasets
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def _ipython(tmp_path_factory):
     config = Config({"HistoryManager": {"enabled": False}, "Completer": {"use_jedi": False}})
     folder = str(tmp_path_factory.mktemp("ipython"))

@@ -74,6 +74,8 @@ def test_the_pages_of_a_large_table_follow_one_order(page, monkeypatch):
         ('"50%', ['say "50%"']),
         ("50", ['say "50%"', None]),
         (" bo ", ["bo"]),
+        ("1.50", ["Émile"]),
+        ("150.3", [None]),
         (".*", []),
         ("\\", []),
     ],
@@ -143,3 +145,17 @@ def test_headers_summarise_their_columns():
 def test_a_sample_reaches_both_ends():
     sample = summaries.sample(numbers(50_001))["n"].to_pylist()
     assert (len(set(sample)), sample[0], sample[-1]) == (summaries.SAMPLE_ROWS, 0, 50_000)
+
+
+def test_months_get_a_bin_each():
+    months = pd.DataFrame({"month": pd.date_range("2025-01", periods=24, freq="MS")})
+    assert wb.ResultTable(months)._screen["columns"][0]["summary"]["bins"] == [1] * 24
+
+
+def test_rows_without_columns_are_counted():
+    assert repr(wb.ResultTable(wb.aql("FOR n IN 1..3 RETURN {}"))) == "3 rows"
+
+
+def test_columns_that_share_a_name_are_refused():
+    with pytest.raises(wb.TableError, match="2 columns are named `a`"):
+        wb.ResultTable(pd.DataFrame([[1, 2]], columns=["a", "a"]))

@@ -117,7 +117,7 @@ def _as_text(result: workbench.Result) -> str:
     from workbench.extension.views.static import describe_stretch, text_table
 
     rows = result.to_arrow()[:TERMINAL_ROWS]
-    footer = describe_stretch("row", 0, len(rows), len(result))
+    footer = describe_stretch("row", 0, TERMINAL_ROWS, len(result))
     if len(rows) < len(result):
         footer += ". For all of them, use `--format csv` or `-o`."
     return text_table(static_columns(rows), footer)

@@ -27,10 +27,8 @@ def matcher(shell: InteractiveShell) -> Callable[[CompletionContext], Any]:
             typed = option["typed"]
             found = [(name, "param") for name in OPTIONS if name.startswith(typed)]
         else:
-            with warmup.importing:
-                from workbench.extension.suggestions import suggest  # loads the engine
-
-                typed, found = suggest(before, after, Namespace(shell))
+            suggestions = warmup.load("workbench.extension.suggestions")
+            typed, found = suggestions.suggest(before, after, Namespace(shell))
         completions = [SimpleCompletion(text, type=kind) for text, kind in found]
         return {
             "completions": completions,

@@ -35,11 +35,15 @@ class _CellViews:
         self._views: dict[str, list[View]] = {}
         self._cell: str | None = None
         shell.events.register("pre_run_cell", self._start_cell)
+        shell.events.register("post_run_cell", self._end_cell)
 
     def _start_cell(self, info: ExecutionInfo) -> None:
         self._cell = info.cell_id
         for view in self._views.pop(self._cell or "", []):
             view.close()
+
+    def _end_cell(self, _outcome: object) -> None:
+        self._cell = None  # what a callback shows later belongs to no cell
 
     def show(self, view: View) -> Bundle:
         if self._cell:

@@ -15,7 +15,8 @@ from workbench.extension.table.cells import quote
 NEAR_THE_TOP = 10_000
 LARGE_ROWS = 200_000
 
-_NUMBER = re.compile(r"[-+.e]*\d[-+.e\d]*")
+_NUMBER = re.compile(r"-?\d*\.?\d*(e[-+]?\d*)?(?<=[\d.])")
+_ROUNDED = re.compile(r"-?\d{1,15}\.(\d{1,15})")
 _TIMESTAMP = re.compile(r"[-: \d]+")
 
 
@@ -69,6 +70,10 @@ def _searched_texts(schema: pa.Schema, search: str) -> Iterator[str]:
             case "timestamp" if _TIMESTAMP.fullmatch(search):
                 clock = "" if type == types.DATE else " %hh:%ii:%ss"
                 yield f'DATE_FORMAT({value}, "%yyyy-%mm-%dd{clock}")'
+            case "number" if types.is_float(type) and (rounded := _ROUNDED.fullmatch(search)):
+                # The screen may show 57.6 as 57.60, and 2 / 3 as 0.667.
+                shown = f"ROUND({value}, {len(rounded[1])}) == {float(search)}"
+                yield f"{shown} ? {quote(search)} : TO_STRING({value})"
             case "number" if _NUMBER.fullmatch(search):
                 yield f"TO_STRING({value})"
             case "bool" | "array" | "object":

@@ -44,16 +44,21 @@ def _histogram(present: pa.Array) -> Summary:
     if not types.is_number(present.type):
         ticks = present.view(pa.int32() if present.type == types.DATE else pa.int64())
     values = ticks.cast(pa.float64(), safe=False).to_numpy()
-    finite = values[np.isfinite(values)] / 2  # halved, so that the span cannot overflow
-    bins: list[int] = []
-    if len(finite):
-        low, span = finite.min(), np.ptp(finite)
-        # Few whole numbers get a bin each: more bins would leave gaps that mean nothing.
-        size = int(2 * span) + 1 if types.is_integer(present.type) and 2 * span < BINS else BINS
-        places = ((finite - low) / (span or 1) * size).astype(np.int64)
-        bins = np.bincount(np.minimum(places, size - 1)).tolist()
     ends = present.take([values.argmin(), values.argmax()])
+    bins = _bins(values[np.isfinite(values)], whole=types.is_integer(present.type))
     return {"bins": bins, "range": cells.to_texts(ends, limit=cells.CELL_CHARACTERS)}
+
+
+def _bins(values: np.ndarray, *, whole: bool) -> list[int]:
+    """A few regular values, such as months, get a bin each, or a false pattern would show."""
+    halves, counts = np.unique(values / 2, return_counts=True)  # a whole span could overflow
+    gaps = np.diff(halves)
+    if len(halves) < 2 or (2 < len(halves) <= 2 * BINS and gaps.max() < 1.2 * gaps.min()):
+        return counts.tolist()
+    span = halves[-1] - halves[0]
+    size = int(2 * span) + 1 if whole and 2 * span < BINS else BINS
+    places = np.minimum((halves - halves[0]) / span * size, size - 1).astype(np.int64)
+    return np.bincount(places, counts).astype(np.int64).tolist()
 
 
 def _commonest(present: pa.Array) -> Summary:

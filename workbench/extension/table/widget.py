@@ -1,5 +1,6 @@
 """The result table's Python half. The other is widgets/table/."""
 
+import collections
 import contextlib
 import dataclasses
 import functools
@@ -42,7 +43,11 @@ class ResultTable(View):
     chart = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
 
     def __init__(self, source: Any, *, caption: str = "", **state: Any) -> None:
-        self._table = as_source(source).to_arrow()
+        source = as_source(source)
+        for name, count in collections.Counter(source.names).items():
+            if count > 1:
+                raise TableError(f"{count} columns are named `{name}`.", hint="Rename them.")
+        self._table = source.to_arrow()
         self._caption = caption
         self._selection = Selection(self._table)
         self._summaries = functools.lru_cache(maxsize=1)(_summarise)
@@ -124,12 +129,11 @@ class ResultTable(View):
 
     def _footer(self) -> str:
         rows, columns = self._screen["rows"], self._screen["columnPages"]
-        parts = [describe_stretch("row", rows["first"], self._page.num_rows, rows["matches"])]
+        parts = [describe_stretch("row", rows["first"], self.page_size, rows["matches"])]
         if self.search:
             parts[0] += f" that match {cells.quote(self.search)}"
         if columns["total"] > PAGE_COLUMNS:
-            shown = len(self._columns)
-            parts.append(describe_stretch("column", columns["first"], shown, columns["total"]))
+            parts.append(describe_stretch("column", **columns))
         return ". ".join(filter(None, [*parts, self._caption]))
 
     @action

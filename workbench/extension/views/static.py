@@ -83,11 +83,11 @@ def _width(text: str) -> int:
     )
 
 
-def describe_stretch(noun: str, first: int, shown: int, total: int) -> str:
+def describe_stretch(noun: str, first: int, size: int, total: int) -> str:
     """
     >>> describe_stretch("row", 0, 1, 1), describe_stretch("row", 10, 10, 5000)
     ('1 row', 'Rows 11 to 20 of 5,000')
     """
-    if shown == total:
+    if total <= size:
         return f"{total:,} {noun}" + ("" if total == 1 else "s")
-    return f"{noun.capitalize()}s {first + 1:,} to {first + shown:,} of {total:,}"
+    return f"{noun.capitalize()}s {first + 1:,} to {min(first + size, total):,} of {total:,}"
