@@ -1,6 +1,7 @@
 """`workbench aql`: one query from the shell."""
 
 import argparse
+import functools
 import json
 import sys
 from pathlib import Path
@@ -109,7 +110,12 @@ def _bound_value(text: str) -> Any:
 def _announce(stage: str, fraction: float | None) -> None:
     """Only the one pause that nothing in the query explains."""
     if stage.startswith("Compiling") and sys.stderr.isatty():
-        print(f"{stage}…", file=sys.stderr)
+        _say_once(f"{stage}…")
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    print(message, file=sys.stderr)
 
 
 def _as_text(result: workbench.Result) -> str:
