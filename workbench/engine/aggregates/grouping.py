@@ -144,9 +144,9 @@ class Grouping:
             return {}
         runs, updates = {}, []
         cursors = np.empty(
-            (len(partial) // self._lanes, partial.shape[1], len(self._layout.kept)), np.int64
+            (len(partial) // self._lanes, partial.shape[1], 1 + len(self._layout.kept)), np.int64
         )
-        for word, (value, null_tally) in enumerate(self._layout.kept.items()):
+        for word, (value, null_tally) in enumerate(self._layout.kept.items(), 1):
             counts = (
                 known_rows(partial, null_tally).reshape(len(cursors), self._lanes, -1).sum(axis=1)
             )

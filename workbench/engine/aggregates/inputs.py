@@ -24,7 +24,7 @@ from workbench.engine.tables.source import MemoryScan
 from workbench.engine.tables.storage import to_stored
 from workbench.engine.tables.types import INTEGER
 
-SAMPLED_BLOCKS = 12
+SAMPLES, SAMPLE_ROWS = 12, 1024
 # A sample's range is widened by this share on each side.
 SAMPLE_MARGIN = 1 / 32
 # Text with more distinct values than one in this many rows is left to DuckDB.
@@ -168,23 +168,23 @@ class Inputs:
 
     def range_of(self, value: Expr) -> tuple[int, int]:
         """Bounds on an integer expression that is already numeric."""
-        updates = [Update(states.LEAST, 0, (value,)), Update(states.GREATEST, 1, (value,))]
+        updates = [Update(states.LEAST, 1, (value,)), Update(states.GREATEST, 2, (value,))]
         scan = Pass(self.columns, self.rows, tree.TRUE, ZERO, updates)
-        is_sample = not self._exact and self.rows > SAMPLED_BLOCKS * BLOCK_ROWS
+        is_sample = not self._exact and self.rows > SAMPLES * SAMPLE_ROWS
         stretches = [range(0)] if is_sample else threads.split(self.rows)
         lanes = 4
-        found = np.zeros((len(stretches), 16 * lanes, 2), np.int64)
-        offsets = np.arange(BLOCK_ROWS) % lanes * 16
+        found = np.zeros((len(stretches), 16 * lanes, 3), np.int64)
+        offsets = np.arange(BLOCK_ROWS) % lanes * found.strides[1]
         if is_sample:
-            for start in np.linspace(0, self.rows - BLOCK_ROWS, SAMPLED_BLOCKS, dtype=int).tolist():
-                scan.run(0, start, start + BLOCK_ROWS, found[0], offsets)
+            for start in np.linspace(0, self.rows - SAMPLE_ROWS, SAMPLES, dtype=int).tolist():
+                scan.run(0, start, start + SAMPLE_ROWS, found[0], offsets)
         else:
             threads.run_morsels(
                 "Measuring the keys",
                 stretches,
                 lambda part, *span: scan.run(part, *span, found[part], offsets),
             )
-        least, greatest = found.view(np.uint64).max(axis=(0, 1))[:, np.newaxis].view(np.int64)
+        _, least, greatest = found.view(np.uint64).max(axis=(0, 1))[:, np.newaxis].view(np.int64)
         low, high = (
             int(states.extremes(states.LEAST, least)[0]),
             int(states.extremes(states.GREATEST, greatest)[0]),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.aggregates import holistic, states
 from workbench.engine.aggregates.functions import Measure
@@ -56,17 +57,13 @@ class Layout:
         return self.words[kind, values][0]
 
     def updates(self) -> list[Update]:
-        """A sum that comes first also counts the rows."""
-        updates = [Update(kind, word, values) for (kind, values), (word, _) in self.words.items()]
-        sums = [update for update in updates if update.kind in (states.SUM, states.FLOAT_SUM)]
-        first = sums[0] if sums else Update(states.ROWS, 0)
-        return [first, *(update for update in updates if update is not first)]
+        return [Update(kind, word, values) for (kind, values), (word, _) in self.words.items()]
 
     def table(self) -> np.ndarray:
         rows = [(kind, *place) for (kind, _), place in self.words.items()]
         return np.array([(states.ROWS, 0, 1), *rows], np.int64)
 
-    def _null_tally(self, value: Expr) -> int | None:
+    def null_tally(self, value: Expr) -> int | None:
         may_be_null = self.inputs.may_be_null(value)
         return (
             self.word(states.TALLY, tree.Apply(BOOL, (value,), op="is_null"))
@@ -76,12 +73,12 @@ class Layout:
 
     def counter(self, value: Expr) -> Callable[[Groups], np.ndarray]:
         """Counts a value's non-null rows."""
-        word = self._null_tally(value)
+        word = self.null_tally(value)
         return lambda groups: known_rows(groups.states, word)
 
     def keep(self, value: Expr) -> Expr:
         """Have every non-null value kept, as an integer. Gives its key in `Groups.runs`."""
-        self.kept[program.ordered(value)] = self._null_tally(value)
+        self.kept[program.ordered(value)] = self.null_tally(value)
         return program.ordered(value)
 
     def add(self, measure: Measure) -> Finisher:
@@ -131,8 +128,10 @@ def _sum(layout: Layout, measure: Measure, value: Expr) -> Finisher:
 
 
 def _average(layout: Layout, measure: Measure, value: Expr) -> Finisher:
-    total, count = _total(layout, value), layout.counter(value)
-    return lambda groups: _reals(_ratio(total(groups), count(groups)))
+    total = _total(layout, value)
+    is_float = types.is_float(value.type)
+    nulls = layout.word(states.SKIPPED, value) if is_float else layout.null_tally(value)
+    return lambda groups: _reals(_ratio(total(groups), known_rows(groups.states, nulls)))
 
 
 def _code_or_null(key: Key) -> Expr:
@@ -150,9 +149,12 @@ def _extreme(layout: Layout, measure: Measure) -> Finisher:
         return lambda groups: to_array(states.extremes(kind, groups.states[:, word]), value.type)
     key = make_key(layout.inputs, value, layout.condition)
     word = layout.word(kind, _code_or_null(key))
-    return lambda groups: key.values(
-        to_array(states.extremes(kind, groups.states[:, word]), INTEGER)
-    )
+
+    def finish(groups: Groups) -> pa.Array:
+        found = states.extremes(kind, groups.states[:, word])
+        return pc.if_else(found >= 0, key.values(found.clip(0)), None)
+
+    return finish if layout.inputs.rows else lambda groups: pa.nulls(len(groups.states), value.type)
 
 
 def _spread(layout: Layout, measure: Measure, value: Expr) -> Finisher:

@@ -15,6 +15,7 @@ from workbench.engine.expressions.tree import Expr, Variable
 
 type Columns = Mapping[Variable, pa.ChunkedArray | None]
 
+NEAR_CACHE_BYTES = 256 << 10
 ONE_LANE = np.zeros(BLOCK_ROWS, np.int64)
 
 
@@ -29,20 +30,24 @@ class Update(NamedTuple):
 
 
 class Pass:
-    """Adds the rows that pass `condition` to the states in `slot`."""
+    """Counts the rows that pass `condition` in the first word of their `slot`, and updates others.
+
+    Without `updates`, it only works out the slots.
+    """
 
     def __init__(
-        self, columns: Columns, rows: int, condition: Expr, slot: Expr, updates: Sequence[Update]
+        self,
+        columns: Columns,
+        rows: int,
+        condition: Expr,
+        slot: Expr,
+        updates: Sequence[Update] | None,
     ) -> None:
         program = Program(columns)
         if condition != tree.TRUE:
             program.select(condition)
         self._slot = program.compile(slot)
-        self._updates = np.full((len(updates), 4), self._slot, np.int64)
-        for row, update in zip(self._updates, updates, strict=True):
-            row[:2] = update.kind, update.word
-            if update.values:
-                row[2:] = [program.compile(value) for value in update.values]
+        self._sums, self._updates = _compile_updates(program, updates)
         self._program = program
         self._keep_alive = condition, slot, updates  # they hold the lookup tables
         self._code = np.array(program.instructions, np.int64).reshape(-1, 6)
@@ -57,28 +62,47 @@ class Pass:
             self._memory[part] = self._registers()
         registers, scratch = self._memory[part]
         program = self._code, registers, address_of(scratch), self._bounds, self._columns
-        groups = self._updates, self._slot, address_of(target), target.shape[-1], lanes
-        failure = states.add_rows(*program, *groups, start, stop)
+        groups = self._slot, address_of(target), target.strides[0], address_of(lanes)
+        simple = len(self._updates) == 0 and target.nbytes <= NEAR_CACHE_BYTES
+        failure = states.add_rows(*program, self._sums, self._updates, *groups, simple, start, stop)
         if failure:
             raise WrongGuess if failure == OUT_OF_RANGE else Unsupported
 
     def _registers(self) -> tuple[np.ndarray, np.ndarray]:
-        scratch = np.empty((self._program.registers + 1, BLOCK_ROWS), np.int64)
+        scratch = np.empty((self._program.registers + 2, BLOCK_ROWS), np.int64)
         for bits, register in self._program.constants.items():
             scratch[register] = bits
-        return address_of(scratch) + scratch.strides[0] * np.arange(len(scratch) - 1), scratch
+        return address_of(scratch) + scratch.strides[0] * np.arange(len(scratch) - 2), scratch
 
 
 class Evaluation(Pass):
     """Gives an integer expression's value for each row."""
 
     def __init__(self, columns: Columns, rows: int, value: Expr) -> None:
-        super().__init__(columns, rows, tree.TRUE, value, [Update(states.STORE, 0)])
+        super().__init__(columns, rows, tree.TRUE, value, None)
 
     def __call__(self, part: int, start: int, stop: int) -> np.ndarray:
         values = np.empty(stop - start, np.int64)
         self.run(part, start, stop, values)
         return values
+
+
+def _compile_updates(
+    program: Program, updates: Sequence[Update] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The sums in batches, and the other updates, as `states.add_rows` takes them."""
+    pairs: dict[int, list[int]] = {states.SUM: [], states.FLOAT_SUM: []}
+    others = []
+    for kind, word, values in updates or ():
+        if kind in pairs:
+            compile = program.compile_summand if kind == states.SUM else program.compile
+            pairs[kind] += compile(*values), word
+        else:
+            others.append((kind, word, program.compile(values[0]), program.compile(values[-1])))
+    batches = 0 if updates is None else max(1, *(-(-len(listed) // 4) for listed in pairs.values()))
+    padded = [listed + [-1] * (4 * batches - len(listed)) for listed in pairs.values()]
+    sums = np.hstack([np.array(listed, np.int64).reshape(batches, 4) for listed in padded])
+    return sums, np.array(others, np.int64).reshape(-1, 4)
 
 
 def _locate(inputs: Sequence[pa.ChunkedArray | None], rows: int) -> tuple[np.ndarray, np.ndarray]:

@@ -5,93 +5,138 @@ A group's words lie side by side, and the first counts its rows.
 
 import numpy as np
 
-from workbench.engine.columns.kernels import NULL, checked_add, kernel, part_of_kernel, pointer
+from workbench.engine.columns.kernels import (
+    NULL,
+    checked_add,
+    inlined,
+    kernel,
+    part_of_kernel,
+    pointer,
+    prefetch,
+)
 from workbench.engine.expressions.interpreter import BLOCK_ROWS, OVERFLOW, run_block
 
 # TALLY counts where a condition holds, and is cheap where it seldom does.
+# SKIPPED counts the nulls of a value that has a FLOAT_SUM, and is free where there are none.
+# SUM takes integers that are never null.
 # GREATEST and LEAST keep an integer in a form where 0 means none yet.
 # MOMENTS are the count, the mean and the squared distances from it (Welford, Chan).
-# CO_MOMENTS are the count, both means, both squared distances and their cross product.
+# CO_MOMENTS add the second value's mean and squared distances, and the cross product.
 # SEEN has a bit for each code.
-ROWS, TALLY, SUM, FLOAT_SUM, GREATEST, LEAST, MOMENTS, CO_MOMENTS, SEEN = range(9)
-# Not states: APPEND writes values where a group's word points, and STORE writes them all in order.
-APPEND, STORE = 9, 10
+ROWS, TALLY, SKIPPED, SUM, FLOAT_SUM, GREATEST, LEAST, MOMENTS, CO_MOMENTS, SEEN = range(10)
+# Not a state: it writes values where a group's word points.
+APPEND = 10
 
 WORDS = {MOMENTS: 3, CO_MOMENTS: 6}
+# How many rows ahead a group's state is fetched, where the states outgrow the fastest cache.
+LOOK_AHEAD = 16
+
+_SAW_OVERFLOW, _SAW_NAN = 1, 2
+# The words that describe a block to `_add_sums`, after an (address or 0, word) for each sum.
+SLOTS, LANES, CELLS, STATES, STRIDE, STEP = range(8, 14)
 
 
-@part_of_kernel
-def _add_totals(kind: int, cells: int, offset: int, source: int, rows: int, counting: bool) -> bool:
-    """With `counting`, count the rows on the way. Returns whether a sum overflowed."""
-    cell, values = pointer(cells, np.int64), pointer(source, np.int64)
-    overflowed = False
-    if kind == SUM:
-        for row in range(rows):
-            state, value = pointer(cell[row], np.int64), values[row]
-            if counting:
-                state[0] += 1
-            state[offset], wrapped = checked_add(state[offset], 0 if value == NULL else value)
+@inlined
+def _sum_rows(block: int, rows: int, a: int, b: int, x: int, y: int, simple: bool) -> int:
+    """Find each row's state, count the row, and add the integers at a, b and the floats at x, y.
+
+    One loop for all of it lets the processor read the columns side by side.
+    """
+    given = pointer(block, np.int64)
+    slot, lane = pointer(given[SLOTS], np.int64), pointer(given[LANES], np.int64)
+    cell, states, stride = pointer(given[CELLS], np.int64), given[STATES], given[STRIDE]
+    a_word, b_word, x_word, y_word, step = given[1], given[3], given[5], given[7], given[STEP]
+    overflowed = saw_nan = False
+    for row in range(rows):
+        address = states + lane[row] + slot[row] * stride
+        if not simple:
+            prefetch(states + slot[min(row + LOOK_AHEAD, rows - 1)] * stride)
+            cell[row] = address
+        words, reals = pointer(address, np.int64), pointer(address, np.float64)
+        words[0] += step
+        if a:
+            words[a_word], wrapped = checked_add(words[a_word], pointer(a, np.int64)[row])
             overflowed |= wrapped
-    elif kind == FLOAT_SUM:
-        for row in range(rows):
-            real = pointer(source, np.float64)[row]
-            if counting:
-                pointer(cell[row], np.int64)[0] += 1
-            pointer(cell[row], np.float64)[offset] += real if real == real else 0.0
-    else:
-        seen = 0
-        for row in range(rows):
-            seen |= values[row]
-        for row in range(rows if seen else 0):
-            pointer(cell[row], np.int64)[offset] += values[row]
-    return overflowed
+            if b:
+                words[b_word], wrapped = checked_add(words[b_word], pointer(b, np.int64)[row])
+                overflowed |= wrapped
+        if x:
+            real = pointer(x, np.float64)[row]
+            saw_nan |= real != real
+            reals[x_word] += real if real == real else 0.0
+            if y:
+                real = pointer(y, np.float64)[row]
+                saw_nan |= real != real
+                reals[y_word] += real if real == real else 0.0
+    return _SAW_OVERFLOW * overflowed + _SAW_NAN * saw_nan
 
 
 @part_of_kernel
-def _add_moments(kind: int, cells: int, offset: int, first: int, second: int, rows: int) -> None:
+def _add_sums(block: int, rows: int, simple: bool) -> int:
+    """The commonest cases get loops of their own, without the tests and the steps they can skip."""
+    given = pointer(block, np.int64)
+    a, b, x, y = given[0], given[2], given[4], given[6]
+    if simple and not (b or x):
+        return _sum_rows(block, rows, a, 0, 0, 0, True)
+    if simple and not (a or y):
+        return _sum_rows(block, rows, 0, 0, x, 0, True)
+    return _sum_rows(block, rows, a, b, x, y, False)
+
+
+@part_of_kernel
+def _add_moments(kind: int, cells: int, word: int, first: int, second: int, rows: int) -> None:
     cell, xs, ys = pointer(cells, np.int64), pointer(first, np.float64), pointer(second, np.float64)
     for row in range(rows):
         x, y = xs[row], ys[row]
         if x != x or y != y:
             continue
-        state = pointer(cell[row] + 8 * offset, np.float64)
-        state[0] += 1
-        share, step = 1 / state[0], x - state[1]
+        state = pointer(cell[row] + 8 * word, np.float64)
+        count, step = state[0] + 1, x - state[1]
+        share = 1 / count
+        state[0] = count
         state[1] += step * share
-        state[2] += step * (x - state[1])
+        state[2] += step * (1 - share) * step
         if kind == CO_MOMENTS:
             other_step = y - state[3]
             state[3] += other_step * share
-            state[4] += other_step * (y - state[3])
-            state[5] += step * (y - state[3])
+            state[4] += other_step * (1 - share) * other_step
+            state[5] += step * (1 - share) * other_step
 
 
 @part_of_kernel
-def _add_others(kind: int, cells: int, offset: int, source: int, rows: int) -> None:
+def _add_others(kind: int, cells: int, word: int, source: int, rows: int) -> None:
     cell, values = pointer(cells, np.int64), pointer(source, np.int64)
-    if kind == ROWS:
+    if kind == TALLY:
+        seen = 0
         for row in range(rows):
-            pointer(cell[row], np.int64)[0] += 1
+            seen |= values[row]
+        for row in range(rows if seen else 0):
+            pointer(cell[row], np.int64)[word] += values[row]
+    elif kind == SKIPPED:
+        for row in range(rows):
+            real = pointer(source, np.float64)[row]
+            pointer(cell[row], np.int64)[word] += real != real
     elif kind == SEEN:
         for row in range(rows):
-            pointer(cell[row], np.int64)[offset + (values[row] >> 6)] |= 1 << (values[row] & 63)
+            pointer(cell[row], np.int64)[word + (values[row] >> 6)] |= 1 << (values[row] & 63)
     elif kind == APPEND:
         for row in range(rows):
             if values[row] != NULL:
                 cursor = pointer(cell[row], np.int64)
-                pointer(cursor[offset], np.int64)[0] = values[row]
-                cursor[offset] += 8
+                place = cursor[word]
+                prefetch(pointer(cell[min(row + LOOK_AHEAD, rows - 1)], np.int64)[word])
+                pointer(place, np.int64)[0], cursor[word] = values[row], place + 8
     else:
         flip = np.uint64(0) if kind == GREATEST else ~np.uint64(0)
         for row in range(rows):
             signed = (np.uint64(values[row]) ^ flip) - flip
             state = pointer(cell[row], np.uint64)
-            state[offset] = max(state[offset], signed ^ np.uint64(1 << 63))
+            state[word] = max(state[word], signed ^ np.uint64(1 << 63))
 
 
 @kernel(
     "int64(int64[:, ::1], int64[::1], int64, int64[::1], int64[:, :, ::1],"
-    " int64[:, ::1], int64, int64, int64, int64[::1], int64, int64)"
+    " int64[:, ::1], int64[:, ::1], int64, int64, int64, int64, boolean, int64, int64)"
 )
 def add_rows(
     code: np.ndarray,
@@ -99,21 +144,28 @@ def add_rows(
     scratch: int,
     bounds: np.ndarray,
     columns: np.ndarray,
+    sums: np.ndarray,
     updates: np.ndarray,
     slot_register: int,
     states: int,
-    width: int,
-    lanes: np.ndarray,
+    stride: int,
+    lanes: int,
+    simple: bool,
     start: int,
     stop: int,
 ) -> int:
     """Run a program over some rows, and add its values to their groups. Returns 0 or a failure.
 
-    The columns are in one piece between two `bounds`. An update is (kind, word, register, register).
-    `lanes` has a byte offset for each row of a block, which sends neighbours to different copies of
-    the states so that they need not wait for each other.
+    The columns are in one piece between two `bounds`. A row of `sums` has a (register, word) for
+    two integers and two floats, and with no rows the slots are stored. An update is (kind, word,
+    register, register). `lanes` has a byte offset for each row of a block, which sends neighbours
+    to different copies of the states, so that they need not wait for each other.
+    `simple` promises no updates, and states that stay in the cache.
     """
     cells = scratch + 8 * BLOCK_ROWS * len(registers)
+    block = cells + 8 * BLOCK_ROWS
+    given = pointer(block, np.int64)
+    given[LANES], given[CELLS], given[STATES], given[STRIDE] = lanes, cells, states, stride
     program, places_of_values = np.int64(code.ctypes.data), np.int64(registers.ctypes.data)
     piece, first = 0, start
     while first < stop:
@@ -124,25 +176,25 @@ def add_rows(
         rows = run_block(program, len(code), places_of_values, scratch, places, first, size)
         if rows < 0:
             return rows
-        slots, cell = pointer(registers[slot_register], np.int64), pointer(cells, np.int64)
-        if updates[0, 0] == STORE:
-            for row in range(rows):
-                pointer(states + 8 * (first - start), np.int64)[row] = slots[row]
-        else:
-            for row in range(rows):
-                cell[row] = (
-                    states + lanes[row] + (slots[row] & 0xFFFFFFFF) * (8 * width & 0xFFFFFFFF)
-                )
-            for at in range(len(updates)):
-                kind, offset = updates[at, 0], updates[at, 1]
-                source, other = registers[updates[at, 2]], registers[updates[at, 3]]
-                if kind in (SUM, FLOAT_SUM, TALLY):
-                    if _add_totals(kind, cells, offset, source, rows, at == 0):
-                        return OVERFLOW
-                elif kind in (MOMENTS, CO_MOMENTS):
-                    _add_moments(kind, cells, offset, source, other, rows)
-                else:
-                    _add_others(kind, cells, offset, source, rows)
+        slots, seen = registers[slot_register], 0
+        for row in range(0 if len(sums) else rows):
+            pointer(states + 8 * (first - start), np.int64)[row] = pointer(slots, np.int64)[row]
+        for batch in range(len(sums)):
+            for at in range(0, 8, 2):
+                register = sums[batch, at]
+                given[at] = registers[register] if register >= 0 else 0
+                given[at + 1] = sums[batch, at + 1]
+            given[SLOTS], given[STEP] = slots, batch == 0
+            seen |= _add_sums(block, rows, simple)
+        if seen & _SAW_OVERFLOW:
+            return OVERFLOW
+        for at in range(len(updates)):
+            kind, word = updates[at, 0], updates[at, 1]
+            source, other = registers[updates[at, 2]], registers[updates[at, 3]]
+            if MOMENTS <= kind <= CO_MOMENTS:
+                _add_moments(kind, cells, word, source, other, rows)
+            elif kind != SKIPPED or seen & _SAW_NAN:
+                _add_others(kind, cells, word, source, rows)
         first += size
     return 0
 

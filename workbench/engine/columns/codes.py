@@ -9,11 +9,19 @@ import pyarrow.compute as pc
 
 from workbench.engine.columns import hashing, threads
 from workbench.engine.columns.hashing import Numbering
-from workbench.engine.columns.kernels import address_of, kernel, load_word, pointer, store_word
+from workbench.engine.columns.kernels import (
+    address_of,
+    kernel,
+    load_word,
+    part_of_kernel,
+    pointer,
+    store_word,
+)
 from workbench.engine.columns.ranking import rank
 
 # When a morsel has this share of distinct values, the column has millions: hashing will not pay.
 NEARLY_ALL = 0.99
+MOST_RANKING_ROUNDS = 10
 
 
 class Codes(NamedTuple):
@@ -35,22 +43,25 @@ def narrowest(count: int) -> type[np.integer]:
     return np.uint8 if count <= 1 << 8 else np.uint16 if count <= 1 << 16 else np.int32
 
 
+@part_of_kernel
+def _id_at(ids: int, size: int, row: int) -> int:
+    if size == 1:
+        return np.int64(pointer(ids, np.uint8)[row])
+    return np.int64(pointer(ids, np.uint16)[row] if size == 2 else pointer(ids, np.int32)[row])
+
+
 @kernel("void(int64, int64, int64, int64, int64, int64)")
 def _translate(ids: int, id_size: int, rows: int, table: int, out: int, out_size: int) -> None:
     codes = pointer(table, np.int32)
-    for row in range(rows):
-        if id_size == 1:
-            code = codes[pointer(ids, np.uint8)[row]]
-        elif id_size == 2:
-            code = codes[pointer(ids, np.uint16)[row]]
-        else:
-            code = codes[pointer(ids, np.int32)[row]]
-        if out_size == 1:
-            pointer(out, np.uint8)[row] = code
-        elif out_size == 2:
-            pointer(out, np.uint16)[row] = code
-        else:
-            pointer(out, np.int32)[row] = code
+    if out_size == 1:
+        for row in range(rows):
+            pointer(out, np.uint8)[row] = codes[_id_at(ids, id_size, row)]
+    elif out_size == 2:
+        for row in range(rows):
+            pointer(out, np.uint16)[row] = codes[_id_at(ids, id_size, row)]
+    else:
+        for row in range(rows):
+            pointer(out, np.int32)[row] = codes[_id_at(ids, id_size, row)]
 
 
 class _Encoder:
@@ -144,10 +155,35 @@ def _sort_text(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
     numbering = Numbering()
     ids = numbering.number_text(text)
     distinct = _gather(numbering.values[:, hashing.ADDRESS], numbering.values[:, hashing.LENGTH])
-    order = pc.sort_indices(distinct).to_numpy()
-    places = np.empty(len(order), np.int32)
-    places[order] = np.arange(len(order))
+    places = _rank_text(numbering.values, distinct)
+    order = np.empty_like(places)
+    order[places] = np.arange(len(places))
     return distinct.take(order), places[ids - 1]
+
+
+@kernel("void(int64[:, ::1], int64, int64, int32[::1], int64[::1])")
+def _next_bytes(
+    found: np.ndarray, start: int, count: int, ranks: np.ndarray, out: np.ndarray
+) -> None:
+    for row in range(len(out)):
+        key, text = np.int64(ranks[row]), pointer(found[row, hashing.ADDRESS], np.uint8)
+        for at in range(start, start + count):
+            key = key << 9 | (np.int64(text[at]) + 1 if at < found[row, hashing.LENGTH] else 0)
+        out[row] = key
+
+
+def _rank_text(found: np.ndarray, distinct: pa.Array) -> np.ndarray:
+    """Rank by a few more bytes at a time, which beats comparing unless ties are long."""
+    ranks, keys = np.zeros(len(found), np.int32), np.empty(len(found), np.int64)
+    start, groups = 0, 1
+    for _ in range(MOST_RANKING_ROUNDS):
+        if groups >= len(found):
+            return ranks
+        count = (63 - groups.bit_length()) // 9
+        _next_bytes(found, start, count, ranks, keys)
+        distinct_keys, ranks = rank(keys)
+        start, groups = start + count, len(distinct_keys)
+    return pc.rank(distinct).to_numpy().astype(np.int32) - 1
 
 
 @kernel("void(int64[:], int64[::1], int64)")

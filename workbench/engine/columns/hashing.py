@@ -10,10 +10,14 @@ from workbench.engine.columns.kernels import (
     load_word,
     part_of_kernel,
     pointer,
+    prefetch,
 )
 
 FIRST_CAPACITY = 1 << 11
 SLOTS_A_VALUE = 8
+BATCH_ROWS = 32
+# A table of up to this many values stays in the cache without help.
+CACHED_VALUES = 1 << 12
 # Text up to this length fits, with its length, in a value's two words.
 LONGEST_INLINE = 15
 # A value's words, and for text where its bytes are.
@@ -63,7 +67,26 @@ def _inline_words(address: int, length: int, end: int) -> tuple[int, int]:
     return first, (second & mask) | (length << 56)
 
 
-@kernel("int64(int64, int64, int64, int64, int64, int64, int64, int64, int64)")
+@part_of_kernel
+def _find_slots(
+    source: int, text: int, end: int, rows: int, table: int, bits: int, batch: int
+) -> None:
+    """Write each row's two words and its first slot to `batch`, and start to fetch that slot."""
+    words, found = pointer(source, np.int64), pointer(batch, np.int64)
+    for row in range(rows):
+        first, second = words[row], 0
+        if text:
+            address, length = text + first, words[row + 1] - first
+            if length <= LONGEST_INLINE:
+                first, second = _inline_words(address, length, end)
+            else:
+                first, second = _digest(address, length), -length
+        slot = (_mix(first, second) >> (64 - bits)) & ((1 << bits) - 1)
+        prefetch(table + 4 * slot)
+        found[3 * row], found[3 * row + 1], found[3 * row + 2] = first, second, slot
+
+
+@kernel("int64(int64, int64, int64, int64, int64, int64, int64, int64, int64[::1])")
 def _number(
     source: int,
     text: int,
@@ -73,44 +96,45 @@ def _number(
     table: int,
     bits: int,
     known: int,
-    state: int,
+    state: np.ndarray,
 ) -> int:
     """Number integers, or with `text` the strings that `source` has the offsets of.
 
     Returns how many rows are done, which is fewer than all when the table is full.
     """
-    words, ids = pointer(source, np.int64), pointer(out, np.int32)
+    offsets, ids = pointer(source, np.int64), pointer(out, np.int32)
     slots, values = pointer(table, np.int32), pointer(known, np.int64)
-    count, capacity = pointer(state, np.int64)[0], pointer(state, np.int64)[1]
-    mask = (1 << bits) - 1
-    row = 0
-    while row < rows:
-        first, second, address, length = words[row], 0, 0, 0
-        if text:
-            address, length = text + first, words[row + 1] - first
-            if length <= LONGEST_INLINE:
-                first, second = _inline_words(address, length, end)
-            else:
-                first, second = _digest(address, length), -length
-        slot = (_mix(first, second) >> (64 - bits)) & mask
-        id = np.int64(slots[slot])
-        while id:
-            same = (values[4 * id + FIRST] == first) & (values[4 * id + SECOND] == second)
-            if same and (second >= 0 or _same_bytes(address, values[4 * id + ADDRESS], length)):
-                break
-            slot = (slot + 1) & mask
-            id = np.int64(slots[slot])
-        if id == 0:
-            if count == capacity:
-                break
-            count += 1
-            id = slots[slot] = count
-            values[4 * id + FIRST], values[4 * id + SECOND] = first, second
-            values[4 * id + ADDRESS], values[4 * id + LENGTH] = address, length
-        ids[row] = id
-        row += 1
-    pointer(state, np.int64)[0] = count
-    return row
+    batch = np.int64(state.ctypes.data) + 16
+    found, mask = pointer(batch, np.int64), (1 << bits) - 1
+    for start in range(0, rows, BATCH_ROWS):
+        size = min(BATCH_ROWS, rows - start)
+        _find_slots(source + 8 * start, text, end, size, table, bits, batch)
+        for at in range(size if state[0] > CACHED_VALUES else 0):
+            prefetch(known + 32 * slots[found[3 * at + 2]])
+        for at in range(size if state[0] > CACHED_VALUES and text else 0):
+            if found[3 * at + 1] < 0:
+                prefetch(values[4 * slots[found[3 * at + 2]] + ADDRESS])
+        for at in range(size):
+            first, second, slot = found[3 * at], found[3 * at + 1], found[3 * at + 2]
+            row, id = start + at, np.int64(slots[slot])
+            while id:
+                if (values[4 * id + FIRST] == first) & (values[4 * id + SECOND] == second) and (
+                    second >= 0
+                    or _same_bytes(text + offsets[row], values[4 * id + ADDRESS], -second)
+                ):
+                    break
+                slot = (slot + 1) & mask
+                id = np.int64(slots[slot])
+            if id == 0:
+                if state[0] == state[1]:
+                    return row
+                id = slots[slot] = state[0] = state[0] + 1
+                values[4 * id + FIRST], values[4 * id + SECOND] = first, second
+                if text:
+                    values[4 * id + ADDRESS] = text + offsets[row]
+                    values[4 * id + LENGTH] = offsets[row + 1] - offsets[row]
+            ids[row] = id
+    return rows
 
 
 @kernel("void(int64[:, ::1], int64, int32[::1], int64)")
@@ -130,7 +154,7 @@ class Numbering:
     """
 
     def __init__(self) -> None:
-        self._state = np.zeros(2, np.int64)  # the count and the capacity
+        self._state = np.zeros(2 + 3 * BATCH_ROWS, np.int64)  # the count, the capacity, a batch
         self._values = np.zeros((1, 4), np.int64)
         self._grow(FIRST_CAPACITY)
 
@@ -163,7 +187,7 @@ class Numbering:
         while True:
             rest = address_of(source) + 8 * done, text, end, rows - done, address_of(ids) + 4 * done
             table = address_of(self._slots), self._bits, address_of(self._values)
-            done += _number(*rest, *table, address_of(self._state))
+            done += _number(*rest, *table, self._state)
             if done == rows:
                 return ids
             self._grow(int(self._state[1]) * 4)

@@ -13,7 +13,7 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import caching, event, types
+from numba.core import caching, cgutils, event, types
 from numba.extending import intrinsic
 
 from workbench.engine.jobs import current_job
@@ -69,6 +69,11 @@ def part_of_kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     return numba.njit(nogil=True, error_model="numpy", **options)(function)
 
 
+def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """A part of a kernel that is copied into each call, where constant arguments simplify it."""
+    return numba.njit(inline="always")(function)
+
+
 def address_of(array: np.ndarray) -> int:
     return array.__array_interface__["data"][0]
 
@@ -101,6 +106,22 @@ def store_word(typing: Any, address: Any, word: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(types.int64, types.int64), build
+
+
+@intrinsic
+def prefetch(typing: Any, address: Any) -> Any:
+    """Start to bring an address into the cache. Any address is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        byte_pointer, option = ir.IntType(8).as_pointer(), ir.IntType(32)
+        type = ir.FunctionType(ir.VoidType(), [byte_pointer, option, option, option])
+        function = cgutils.get_or_insert_function(builder.module, type, "llvm.prefetch.p0")
+        for_reading, into_all_levels, as_data = option(0), option(3), option(1)
+        target = builder.inttoptr(args[0], byte_pointer)
+        builder.call(function, [target, for_reading, into_all_levels, as_data])
+        return context.get_dummy_value()
+
+    return types.void(types.int64), build
 
 
 def _with_overflow(instruction: str) -> Any:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.engine.columns import threads
-from workbench.engine.columns.kernels import kernel, part_of_kernel
+from workbench.engine.columns.kernels import kernel, part_of_kernel, prefetch
 
 STAGE = "Sorting the keys"
 FIRST_BITS = 10
@@ -96,6 +96,7 @@ def _assign(
     keys: np.ndarray, rows: np.ndarray, rank: int, distinct: np.ndarray, ranks: np.ndarray
 ) -> None:
     for at in range(len(keys)):
+        prefetch(np.int64(ranks.ctypes.data) + 4 * rows[min(at + 16, len(rows) - 1)])
         rank += at > 0 and keys[at] != keys[at - 1]
         distinct[rank], ranks[rows[at]] = keys[at], rank
 

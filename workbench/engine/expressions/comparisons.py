@@ -6,6 +6,7 @@ import pyarrow as pa
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions import literals, logic, times, tree
 from workbench.engine.expressions.conversions import (
+    MICROSECONDS_A_DAY,
     a_kind,
     common_type,
     convert,
@@ -51,10 +52,20 @@ def equal(left: Expr, right: Expr) -> Expr:
 def comparable(left: Expr, right: Expr) -> tuple[Expr, Expr]:
     """Both values in one type."""
     left, right = read_like(left, right.type), read_like(right, left.type)
+    left, right = _as_date_beside(left, right), _as_date_beside(right, left)
     type = _comparison_type(left.type, right.type)
     if types.is_timestamp(type) and any(_beyond_nanoseconds(value) for value in (left, right)):
         type = pa.timestamp("us", type.tz)
     return convert(left, type), convert(right, type)
+
+
+def _as_date_beside(value: Expr, other: Expr) -> Expr:
+    """Midnight as a date, so that a file's statistics on a date column can skip rows."""
+    if other.type == types.DATE and isinstance(value, Constant) and types.is_timestamp(value.type):
+        a_day = MICROSECONDS_A_DAY * (1000 if value.type.unit == "ns" else 1)
+        if isinstance(value.value, int) and value.value % a_day == 0:
+            return Constant(types.DATE, value=value.value // a_day)
+    return value
 
 
 def _comparison_type(left: Type, right: Type) -> Type:

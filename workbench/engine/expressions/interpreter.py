@@ -17,7 +17,7 @@ from workbench.engine.columns.kernels import (
     pointer,
 )
 
-BLOCK_ROWS = 1024
+BLOCK_ROWS = 256
 
 # What a run gives in place of a row count when it cannot go on.
 OVERFLOW, OUT_OF_RANGE = -1, -2
@@ -79,13 +79,13 @@ def _load(column: int, storage: int, start: int, rows: int, target: int) -> int:
     place = pointer(column, np.int64)
     data, validity, first = place[0], place[1], start + place[2]
     block = data + 8 * first
-    if storage not in (INT64, FLOAT64):
+    if storage != INT64 and storage != FLOAT64:
         _widen(data, storage, first, rows, target)
         block = target
     values, out = pointer(block, np.int64), pointer(target, np.int64)
     clashes = 0
     if validity:
-        null = _NAN_BITS if storage in (FLOAT32, FLOAT64) else NULL
+        null = _NAN_BITS if FLOAT32 <= storage <= FLOAT64 else NULL
         for row in range(rows):
             keep = -_bit(validity, first + row)
             clashes |= keep & np.int64(values[row] == NULL)
@@ -105,7 +105,14 @@ def _on_keys(operation: int, target: int, source: int, b: int, c: int, d: int, r
     if operation == LOOKUP:  # b is a table, whose first entry is for null
         for row in range(rows):
             out[row] = pointer(b, np.int64)[max(values[row], -1) + 1]
-    elif operation == DIGIT:  # b is the lowest value, c the count, and d is 1 if null takes 0
+    elif operation == DIGIT and d == 0:  # b is the lowest value and c the count
+        signs = np.uint64(0)
+        for row in range(rows):
+            above = np.uint64(values[row]) - np.uint64(b)
+            signs |= above | (np.uint64(c - 1) - above)
+            out[row] = above
+        outside = np.int64(signs >> np.uint64(63))
+    elif operation == DIGIT:  # null takes 0, and the lowest value 1
         for row in range(rows):
             distance = np.uint64(values[row]) - np.uint64(b)
             known = -np.int64(values[row] != NULL)
@@ -133,7 +140,8 @@ def _on_integers(operation: int, target: int, first: int, second: int, rows: int
     )
     if operation == TO_FLOAT:
         for row in range(rows):
-            pointer(target, np.float64)[row] = np.nan if left[row] == NULL else left[row]
+            real = np.float64(left[row])
+            pointer(target, np.float64)[row] = np.nan if left[row] == NULL else real
         return False
     overflowed = False
     for row in range(rows):

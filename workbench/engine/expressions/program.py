@@ -113,7 +113,7 @@ class Program:
         self._columns = columns
         self._known: dict[Expr, int] = {}
         self._selection: int | None = None
-        self._loaded: dict[Variable, int] = {}
+        self._loaded: dict[tuple[Variable, int], int] = {}
         self.inputs: list[pa.ChunkedArray | None] = []
         self.instructions: list[tuple[int, ...]] = []
         self.constants: dict[int, int] = {}
@@ -129,6 +129,22 @@ class Program:
         if expr not in self._known:
             self._known[expr] = self._compile(expr)
         return self._known[expr]
+
+    def compile_summand(self, expr: Expr) -> int:
+        """An integer with null as 0, in which no value is set aside to mean null."""
+        if self._is_complete(expr):
+            return self._unchecked(expr)
+        return self._emit(run.CHOOSE, self._is_null(expr), self._constant(0), self.compile(expr))
+
+    def _is_complete(self, expr: Expr) -> bool:
+        data = self._columns[expr] if isinstance(expr, Variable) else None
+        return data is not None and data.null_count == 0
+
+    def _unchecked(self, expr: Expr) -> int:
+        """Saves the pass that looks for NULL in a column without nulls."""
+        if isinstance(expr, Variable) and self._is_complete(expr):
+            return self._load(expr, checked=False)
+        return self.compile(expr)
 
     def _new_register(self) -> int:
         if self.registers >= LONGEST_PROGRAM:
@@ -156,6 +172,8 @@ class Program:
                 return self._load(expr)
             case Constant():
                 return self._constant(_bits_of(expr))
+            case Keyed(operation=run.DIGIT, settings=(_, _, 0)):  # NULL would be out of range
+                return self._emit(run.DIGIT, self._unchecked(*expr.args), *expr.settings)
             case Keyed():
                 return self._emit(expr.operation, *map(self.compile, expr.args), *expr.settings)
             case tree.Apply(op="is_true"):
@@ -164,15 +182,17 @@ class Program:
                 return self._operation(expr)
         raise Unsupported
 
-    def _load(self, column: Variable) -> int:
-        if column not in self._loaded:
-            data = self._columns[column]
-            if data is not None and data.type not in _STORAGE:
-                raise Unsupported
-            storage = run.POSITION if data is None else _STORAGE[data.type]
-            self._loaded[column] = self._emit(run.LOAD, len(self.inputs), storage)
+    def _load(self, column: Variable, *, checked: bool = True) -> int:
+        data = self._columns[column]
+        if data is not None and data.type not in _STORAGE:
+            raise Unsupported
+        storage = run.POSITION if data is None else _STORAGE[data.type]
+        if storage == run.INT64 and not checked:
+            storage = run.FLOAT64  # the same eight bytes
+        if (column, storage) not in self._loaded:
+            self._loaded[column, storage] = self._emit(run.LOAD, len(self.inputs), storage)
             self.inputs.append(data)
-        register = self._loaded[column]
+        register = self._loaded[column, storage]
         return (
             register
             if self._selection is None

@@ -30,7 +30,7 @@ def _convert(array: pa.Array, type: Type, target: Type) -> pa.Array:
     if isinstance(array, pa.ExtensionArray):
         return _convert(array.storage, type, target)
     if isinstance(array, pa.DictionaryArray):
-        return _convert(array.dictionary_decode(), type, target)
+        return _convert(array.dictionary, type, target).take(array.indices)
     if isinstance(array, pa.RunEndEncodedArray):
         return _convert(pc.run_end_decode(array), type, target)
     if types.is_array(type):
