@@ -17,8 +17,9 @@ class Question:
 
 def grouped(name, keys, aql, sql, measures, where=("", "", None)) -> Question:
     names = keys.split()
+    listed = ", ".join(names)
     outputs = ", ".join([*names, *(entry.split()[0] for entry in aql)])
-    collect = f"COLLECT {', '.join(names)} AGGREGATE {', '.join(aql)}"
+    collect = f"COLLECT {listed} AGGREGATE {', '.join(aql)}"
 
     def on_polars(frame: pl.LazyFrame) -> pl.LazyFrame:
         frame = frame if where[2] is None else frame.filter(where[2])
@@ -27,7 +28,7 @@ def grouped(name, keys, aql, sql, measures, where=("", "", None)) -> Question:
     return Question(
         name,
         f"FOR r IN x {where[0]} {collect} RETURN {{ {outputs} }}",
-        f"SELECT {', '.join(names)}, {sql} FROM x {where[1]} GROUP BY ALL ORDER BY {', '.join(names)}",
+        f"SELECT {listed}, {sql} FROM x {where[1]} GROUP BY ALL ORDER BY {listed}",
         on_polars,
     )
 

@@ -23,7 +23,7 @@ def same(left, right):
     if isinstance(left, dict) and isinstance(right, dict):
         return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
     if isinstance(left, list) and isinstance(right, list):
-        return len(left) == len(right) and all(map(same, left, right))
+        return len(left) == len(right) and all(map(same, left, right, strict=True))
     kinds = {type(left), type(right)}
     if float in kinds and kinds <= {int, float}:
         return math.isclose(left, right, rel_tol=1e-9, abs_tol=1e-9)

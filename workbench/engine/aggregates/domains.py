@@ -169,7 +169,7 @@ def _limits(type: Type) -> tuple[int, int]:
 
 
 def _keeps_time(domain: Domain, zone: Expr, width: int, evaluator: Evaluator) -> bool:
-    """Whether each bucket starts on a whole `width` of the zone's clock, and no clock jumps in it."""
+    """Whether each bucket is a whole `width` on the zone's clock, which never jumps in one."""
     start = times.in_microseconds(domain.column)
     end = calculate("+", start, Constant(types.DURATION, value=width - 1))
     clocks = [ticks(times.to_wall_clock(instant, zone), "us") for instant in (start, end)]

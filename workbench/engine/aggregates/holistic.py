@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.engine.columns import threads
-from workbench.engine.columns.kernels import NULL, kernel, part_of_kernel, pointer
+from workbench.engine.columns.kernels import NULL, kernel, part_of_kernel, pointer, signed, unsigned
 
 STAGE = "Finishing the groups"
 SHORT_RUN = 16
@@ -50,11 +50,11 @@ def _partition(address: int, start: int, stop: int, limit: int) -> int:
 def _select(address: int, count: int, place: int) -> None:
     """Put the value of a rank in its place, with none greater before it and none less after."""
     values, start, stop = pointer(address, np.int64), 0, count
-    random = np.uint64(count)
+    random = unsigned(count)
     while stop - start > SHORT_RUN:
-        random = random * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+        random = random * unsigned(6364136223846793005) + unsigned(1442695040888963407)
         third = (stop - start) // 3
-        first = start + np.int64((random >> np.uint64(33)) % np.uint64(third))
+        first = start + signed((random >> unsigned(33)) % unsigned(third))
         a, b, c = values[first], values[first + third], values[first + 2 * third]
         pivot = max(min(a, b), min(max(a, b), c))
         end = _partition(address, start, stop, pivot)
@@ -95,7 +95,7 @@ def _neighbours(
         out[group, 0] = out[group, 1] = NULL
         if count:
             place = places[group]
-            _select(np.int64(spare.ctypes.data), count, place)
+            _select(signed(spare.ctypes.data), count, place)
             following = spare[min(place + 1, count - 1)]
             for at in range(place + 2, count):
                 following = min(following, spare[at])

@@ -182,7 +182,7 @@ class Inputs:
             threads.run_morsels(
                 "Measuring the keys",
                 stretches,
-                lambda part, *span: scan.run(part, *span, found[part], offsets),
+                lambda part, start, stop: scan.run(part, start, stop, found[part], offsets),
             )
         _, least, greatest = found.view(np.uint64).max(axis=(0, 1))[:, np.newaxis].view(np.int64)
         low, high = (

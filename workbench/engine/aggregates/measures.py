@@ -40,7 +40,7 @@ type Finisher = Callable[[Groups], pa.Array]
 
 @dataclass
 class Layout:
-    """Where each state lies among a group's words. `kept` has the word that tallies a value's nulls."""
+    """Where each state lies among a group's words. `kept` has each value's null tally."""
 
     inputs: Inputs
     condition: Expr

@@ -125,6 +125,6 @@ def _locate(inputs: Sequence[pa.ChunkedArray | None], rows: int) -> tuple[np.nda
         places.append(np.array(found or [(0, 0, 0)], np.int64))
     bounds = np.array([*sorted({0}.union(*starts)), rows], np.int64)
     table = np.empty((len(bounds) - 1, len(inputs), 3), np.int64)
-    for at, (first_rows, found) in enumerate(zip(starts, places, strict=True)):
-        table[:, at] = found[np.searchsorted(first_rows, bounds[:-1], side="right") - 1]
+    for at, (first_rows, by_chunk) in enumerate(zip(starts, places, strict=True)):
+        table[:, at] = by_chunk[np.searchsorted(first_rows, bounds[:-1], side="right") - 1]
     return bounds, table

@@ -13,6 +13,8 @@ from workbench.engine.columns.kernels import (
     part_of_kernel,
     pointer,
     prefetch,
+    signed,
+    unsigned,
 )
 from workbench.engine.expressions.interpreter import BLOCK_ROWS, OVERFLOW, run_block
 
@@ -127,11 +129,11 @@ def _add_others(kind: int, cells: int, word: int, source: int, rows: int) -> Non
                 prefetch(pointer(cell[min(row + LOOK_AHEAD, rows - 1)], np.int64)[word])
                 pointer(place, np.int64)[0], cursor[word] = values[row], place + 8
     else:
-        flip = np.uint64(0) if kind == GREATEST else ~np.uint64(0)
+        flip = unsigned(0) if kind == GREATEST else ~unsigned(0)
         for row in range(rows):
-            signed = (np.uint64(values[row]) ^ flip) - flip
+            flipped = (unsigned(values[row]) ^ flip) - flip
             state = pointer(cell[row], np.uint64)
-            state[word] = max(state[word], signed ^ np.uint64(1 << 63))
+            state[word] = max(state[word], flipped ^ unsigned(1 << 63))
 
 
 @kernel(
@@ -166,13 +168,13 @@ def add_rows(
     block = cells + 8 * BLOCK_ROWS
     given = pointer(block, np.int64)
     given[LANES], given[CELLS], given[STATES], given[STRIDE] = lanes, cells, states, stride
-    program, places_of_values = np.int64(code.ctypes.data), np.int64(registers.ctypes.data)
+    program, places_of_values = signed(code.ctypes.data), signed(registers.ctypes.data)
     piece, first = 0, start
     while first < stop:
         while bounds[piece + 1] <= first:
             piece += 1
         size = min(BLOCK_ROWS, stop - first, bounds[piece + 1] - first)
-        places = np.int64(columns.ctypes.data) + piece * columns.strides[0]
+        places = signed(columns.ctypes.data) + piece * columns.strides[0]
         rows = run_block(program, len(code), places_of_values, scratch, places, first, size)
         if rows < 0:
             return rows
@@ -226,9 +228,9 @@ def merge(layout: np.ndarray, sources: np.ndarray, targets: np.ndarray, into: np
     for group in range(len(sources)):
         if sources[group, 0] == 0:
             continue
-        source = np.int64(sources.ctypes.data) + group * sources.strides[0]
+        source = signed(sources.ctypes.data) + group * sources.strides[0]
         place = into[group] if len(into) else group
-        target = np.int64(targets.ctypes.data) + place * targets.strides[0]
+        target = signed(targets.ctypes.data) + place * targets.strides[0]
         new, state = pointer(source, np.int64), pointer(target, np.int64)
         for at in range(len(layout)):
             kind, word = layout[at, 0], layout[at, 1]
@@ -238,7 +240,7 @@ def merge(layout: np.ndarray, sources: np.ndarray, targets: np.ndarray, into: np
             elif kind == FLOAT_SUM:
                 pointer(target, np.float64)[word] += pointer(source, np.float64)[word]
             elif kind <= LEAST:
-                state[word] = max(np.uint64(state[word]), np.uint64(new[word]))
+                state[word] = max(unsigned(state[word]), unsigned(new[word]))
             elif kind == SEEN:
                 for bits in range(word, word + layout[at, 2]):
                     state[bits] |= new[bits]

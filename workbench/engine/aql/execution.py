@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
 
-from workbench.engine.aql import estimates, plan
+from workbench.engine.aql import estimates, plan, shortcuts
 from workbench.engine.aql.failures import in_users_words
 from workbench.engine.aql.lowering import Lowering
 from workbench.engine.aql.plan import Output, Plan
@@ -93,8 +93,23 @@ class Execution:
             for aggregate in self._candidates(output.plan):
                 if aggregate not in finished and (result := self._on_kernels(aggregate)):
                     finished[aggregate] = result
-            ready = _as_it_stands(finished.get(output.plan), output.order, values)
+            ready = self._shortcut(output, values, finished)
             return self._on_duckdb(output, values, finished) if ready is None else ready
+
+    def _shortcut(
+        self, output: Output, values: dict[str, Expr], finished: dict[Plan, plan.Scan]
+    ) -> pa.Table | None:
+        if output.plan in finished:
+            return shortcuts.groups_as_they_are(finished[output.plan], output.order, values)
+        if not isinstance(output.plan, plan.Scan) or self._executor == "duckdb":
+            return None
+        started = time.perf_counter()
+        table = shortcuts.copy_of_table(output.plan, output.order, values)
+        if table is not None:
+            self.steps.append(
+                _step(output.plan, "arrow", len(table), time.perf_counter() - started)
+            )
+        return table
 
     def _offload(self, aggregate: plan.Aggregate) -> Offload:
         # Imported here, so that small queries never wait for numba.
@@ -141,7 +156,7 @@ class Execution:
             self.steps.append(
                 Step(", ".join([*words, "return"]), "duckdb", estimate, len(table), seconds)
             )
-            self.steps += _operator_steps(operators)
+            self.steps += _operator_steps(operators.get("operator", []))
         return table
 
 
@@ -152,18 +167,12 @@ def _step(
     return Step(estimates.describe(step), executor, estimate, rows, seconds, depth)
 
 
-def _as_it_stands(
-    result: plan.Scan | None, order: plan.Order, values: dict[str, Expr]
-) -> pa.Table | None:
-    """The kernels' result, if the query does no more than name its columns."""
-    if result is None or not values or order != result.sorted_by[: len(order)]:
-        return None
-    names = [result.names.get(value) for value in values.values()]  # type: ignore[call-overload]
-    if None in names:
-        return None
-    return result.scan.read().select(names).rename_columns(list(values))
-
-
-def _operator_steps(node: dict[str, Any]) -> list[Step]:
-    """DuckDB's own operators, inputs first."""
-    return []
+def _operator_steps(operators: list[dict[str, Any]]) -> Iterator[Step]:
+    """DuckDB's own operators, inputs first. Their times add up over its threads."""
+    for operator in operators:
+        yield from _operator_steps(operator.get("children", []))
+        if operator["type"] != "RESULT_COLLECTOR":
+            estimate = operator["extra_info"].get("Estimated Cardinality")
+            description = operator["type"].lower().replace("_", " ")
+            rows, seconds = operator["intermediate_rows"], operator["timing"]
+            yield Step(description, "duckdb", estimate and int(estimate), rows, seconds, depth=1)

@@ -91,7 +91,8 @@ class Offload:
         return scan, Request(logic.all_of(conditions), keys, measures, sets)
 
     def _group(self, step: plan.Scan, scan: MemoryScan, request: Request) -> list[list[pa.Array]]:
-        names: dict[Variable, str | None] = {**step.names, step.position: None}
+        names: dict[Variable, str | None] = {step.position: None}
+        names.update(step.names.items())
         evaluator = Evaluator(self._database, self._memo)
 
         def attempt(*, exact: bool) -> list[list[pa.Array]]:

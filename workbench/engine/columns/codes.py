@@ -15,6 +15,7 @@ from workbench.engine.columns.kernels import (
     load_word,
     part_of_kernel,
     pointer,
+    signed,
     store_word,
 )
 from workbench.engine.columns.ranking import rank
@@ -46,8 +47,8 @@ def narrowest(count: int) -> type[np.integer]:
 @part_of_kernel
 def _id_at(ids: int, size: int, row: int) -> int:
     if size == 1:
-        return np.int64(pointer(ids, np.uint8)[row])
-    return np.int64(pointer(ids, np.uint16)[row] if size == 2 else pointer(ids, np.int32)[row])
+        return signed(pointer(ids, np.uint8)[row])
+    return signed(pointer(ids, np.uint16)[row] if size == 2 else pointer(ids, np.int32)[row])
 
 
 @kernel("void(int64, int64, int64, int64, int64, int64)")
@@ -110,7 +111,7 @@ class _Encoder:
 def encode_integers(
     rows: int, integers_of: Callable[[int, int, int], np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values in order, and the codes. `integers_of(part, start, stop)` gives a morsel."""
+    """The distinct values in order, and the codes. `integers_of` gives a morsel's values."""
     stage = "Encoding the keys"
     encoder = _Encoder(stage, rows, most_values=max(rows // 4, threads.MORSEL_ROWS))
     try:
@@ -166,9 +167,9 @@ def _next_bytes(
     found: np.ndarray, start: int, count: int, ranks: np.ndarray, out: np.ndarray
 ) -> None:
     for row in range(len(out)):
-        key, text = np.int64(ranks[row]), pointer(found[row, hashing.ADDRESS], np.uint8)
+        key, text = signed(ranks[row]), pointer(found[row, hashing.ADDRESS], np.uint8)
         for at in range(start, start + count):
-            key = key << 9 | (np.int64(text[at]) + 1 if at < found[row, hashing.LENGTH] else 0)
+            key = key << 9 | (signed(text[at]) + 1 if at < found[row, hashing.LENGTH] else 0)
         out[row] = key
 
 

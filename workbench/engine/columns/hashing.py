@@ -11,6 +11,7 @@ from workbench.engine.columns.kernels import (
     part_of_kernel,
     pointer,
     prefetch,
+    signed,
 )
 
 FIRST_CAPACITY = 1 << 11
@@ -56,7 +57,7 @@ def _inline_words(address: int, length: int, end: int) -> tuple[int, int]:
         first, second = load_word(address), load_word(address + 8)
     else:  # a wide load would pass the end of the buffer
         for at in range(length):
-            byte = np.int64(pointer(address, np.uint8)[at])
+            byte = signed(pointer(address, np.uint8)[at])
             if at < 8:
                 first |= byte << (8 * at)
             else:
@@ -104,7 +105,7 @@ def _number(
     """
     offsets, ids = pointer(source, np.int64), pointer(out, np.int32)
     slots, values = pointer(table, np.int32), pointer(known, np.int64)
-    batch = np.int64(state.ctypes.data) + 16
+    batch = signed(state.ctypes.data) + 16
     found, mask = pointer(batch, np.int64), (1 << bits) - 1
     for start in range(0, rows, BATCH_ROWS):
         size = min(BATCH_ROWS, rows - start)
@@ -116,7 +117,7 @@ def _number(
                 prefetch(values[4 * slots[found[3 * at + 2]] + ADDRESS])
         for at in range(size):
             first, second, slot = found[3 * at], found[3 * at + 1], found[3 * at + 2]
-            row, id = start + at, np.int64(slots[slot])
+            row, id = start + at, signed(slots[slot])
             while id:
                 if (values[4 * id + FIRST] == first) & (values[4 * id + SECOND] == second) and (
                     second >= 0
@@ -124,7 +125,7 @@ def _number(
                 ):
                     break
                 slot = (slot + 1) & mask
-                id = np.int64(slots[slot])
+                id = signed(slots[slot])
             if id == 0:
                 if state[0] == state[1]:
                     return row

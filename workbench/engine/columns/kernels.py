@@ -13,22 +13,26 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import caching, cgutils, event, types
+from numba.core import caching, cgutils, event
 from numba.extending import intrinsic
 
 from workbench.engine.jobs import current_job
 
+types: Any = numba.types
+
 COMPILING = "Compiling the kernels (first use only)"
 # Null among integers. Among floats, null is NaN.
 NULL = np.iinfo(np.int64).min
+# Conversions between 64-bit integers, whose results the annotations of kernels call `int`.
+signed: Any = np.int64
+unsigned: Any = np.uint64
 
 
 @functools.cache
 def _digest_of_kernel_files() -> str:
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(
-        b"".join(text for text in sources if b".kernels import" in text or b"numba" in text)
-    ).hexdigest()
+    with_kernels = (text for text in sources if b"columns.kernels import" in text)
+    return hashlib.sha256(b"".join(with_kernels)).hexdigest()  # this file is among them
 
 
 class _Cache(caching.FunctionCache):

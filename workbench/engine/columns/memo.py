@@ -52,8 +52,8 @@ class ColumnMemo:
         key = (id(owner), topic)
         fingerprint = tuple(map(_fingerprint, column.chunks))
         if (entry := self._find(key, fingerprint)) is None:
-            memo = weakref.ref(self)  # the watcher must not keep the cache alive
-            watcher = weakref.ref(owner, lambda _: (alive := memo()) and alive._forget(key))
+            forget = weakref.WeakMethod(self._forget)  # the watcher must not keep the cache alive
+            watcher = weakref.ref(owner, lambda _: (method := forget()) and method(key))
             entry = self._keep(key, _Entry(fingerprint, compute(), column, watcher))
         return entry.value
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from workbench.engine.columns import threads
-from workbench.engine.columns.kernels import kernel, part_of_kernel, prefetch
+from workbench.engine.columns.kernels import kernel, part_of_kernel, prefetch, signed, unsigned
 
 STAGE = "Sorting the keys"
 FIRST_BITS = 10
@@ -13,7 +13,7 @@ SHORT_RUN = 24
 
 @part_of_kernel
 def _bucket(key: int, low: int, shift: int) -> int:
-    return np.int64((np.uint64(key) - np.uint64(low)) >> np.uint64(shift))
+    return signed((unsigned(key) - unsigned(low)) >> unsigned(shift))
 
 
 @kernel("void(int64[::1], int64, int64, int64[::1])")
@@ -60,7 +60,7 @@ def _sort(
         if low == high:
             continue
         shift = 0
-        while np.uint64(_bucket(high, low, shift)) >= np.uint64(min(stop - start, len(ends) - 1)):
+        while unsigned(_bucket(high, low, shift)) >= unsigned(min(stop - start, len(ends) - 1)):
             shift += 1
         buckets = _bucket(high, low, shift) + 1
         for bucket in range(buckets + 1):
@@ -96,7 +96,7 @@ def _assign(
     keys: np.ndarray, rows: np.ndarray, rank: int, distinct: np.ndarray, ranks: np.ndarray
 ) -> None:
     for at in range(len(keys)):
-        prefetch(np.int64(ranks.ctypes.data) + 4 * rows[min(at + 16, len(rows) - 1)])
+        prefetch(signed(ranks.ctypes.data) + 4 * rows[min(at + 16, len(rows) - 1)])
         rank += at > 0 and keys[at] != keys[at - 1]
         distinct[rank], ranks[rows[at]] = keys[at], rank
 

@@ -1,6 +1,7 @@
 """Work on a pool of threads, while the caller stays free to hear an interrupt."""
 
 import contextvars
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent import futures
 
@@ -37,6 +38,27 @@ def wait[T](
         while futures.wait(tasks, POLL_SECONDS).not_done:
             stop()
         raise
+
+
+def run_all[T](stage: str, tasks: Sequence[Callable[[], T]], rows: int) -> list[T]:
+    """Run tasks that each handle `rows` rows, on the job's threads if that is many."""
+    if rows <= MORSEL_ROWS:
+        return [task() for task in tasks]
+    job = current_job()
+    pending = deque(enumerate(tasks))
+    results: dict[int, T] = {}
+
+    def work() -> None:
+        while True:
+            try:
+                at, task = pending.popleft()
+            except IndexError:
+                return
+            results[at] = task()
+
+    workers = [start(work) for _ in range(min(job.threads, len(tasks)))]
+    wait(workers, poll=lambda: job.report(stage, len(results) / len(tasks)), stop=pending.clear)
+    return [results[at] for at in range(len(tasks))]
 
 
 def split(rows: int, parts: int | None = None) -> list[range]:

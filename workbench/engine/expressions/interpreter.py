@@ -15,6 +15,8 @@ from workbench.engine.columns.kernels import (
     checked_subtract,
     part_of_kernel,
     pointer,
+    signed,
+    unsigned,
 )
 
 BLOCK_ROWS = 256
@@ -70,7 +72,7 @@ def _widen(source: int, storage: int, first: int, rows: int, target: int) -> Non
 
 @part_of_kernel
 def _bit(bitmap: int, position: int) -> int:
-    return (np.int64(pointer(bitmap, np.uint8)[position >> 3]) >> (position & 7)) & 1
+    return (signed(pointer(bitmap, np.uint8)[position >> 3]) >> (position & 7)) & 1
 
 
 @part_of_kernel
@@ -88,12 +90,12 @@ def _load(column: int, storage: int, start: int, rows: int, target: int) -> int:
         null = _NAN_BITS if FLOAT32 <= storage <= FLOAT64 else NULL
         for row in range(rows):
             keep = -_bit(validity, first + row)
-            clashes |= keep & np.int64(values[row] == NULL)
+            clashes |= keep & signed(values[row] == NULL)
             out[row] = (values[row] & keep) | (null & ~keep)
         block = target
     elif storage == INT64:
         for row in range(rows):
-            clashes |= -np.int64(values[row] == NULL)
+            clashes |= -signed(values[row] == NULL)
     return OVERFLOW if clashes and storage == INT64 else block
 
 
@@ -106,27 +108,27 @@ def _on_keys(operation: int, target: int, source: int, b: int, c: int, d: int, r
         for row in range(rows):
             out[row] = pointer(b, np.int64)[max(values[row], -1) + 1]
     elif operation == DIGIT and d == 0:  # b is the lowest value and c the count
-        signs = np.uint64(0)
+        signs = unsigned(0)
         for row in range(rows):
-            above = np.uint64(values[row]) - np.uint64(b)
-            signs |= above | (np.uint64(c - 1) - above)
+            above = unsigned(values[row]) - unsigned(b)
+            signs |= above | (unsigned(c - 1) - above)
             out[row] = above
-        outside = np.int64(signs >> np.uint64(63))
+        outside = signed(signs >> unsigned(63))
     elif operation == DIGIT:  # null takes 0, and the lowest value 1
         for row in range(rows):
-            distance = np.uint64(values[row]) - np.uint64(b)
-            known = -np.int64(values[row] != NULL)
-            outside |= known & -np.int64(distance >= np.uint64(c))
-            out[row] = known & (np.int64(distance) + d)
+            distance = unsigned(values[row]) - unsigned(b)
+            known = -signed(values[row] != NULL)
+            outside |= known & -signed(distance >= unsigned(c))
+            out[row] = known & (signed(distance) + d)
     else:  # b is the lowest value, c the count of buckets and d their width
         per_unit = 1.0 / d
         for row in range(rows):
             known = values[row] != NULL
-            distance = np.int64(np.uint64(values[row]) - np.uint64(b)) if known else 0
-            outside |= np.int64(np.uint64(distance) >= np.uint64(c * d))
-            guess = np.int64(distance * per_unit)  # dividing integers is slow
+            distance = signed(unsigned(values[row]) - unsigned(b)) if known else 0
+            outside |= signed(unsigned(distance) >= unsigned(c * d))
+            guess = signed(distance * per_unit)  # dividing integers is slow
             rest = distance - guess * d
-            out[row] = guess + np.int64(rest >= d) - np.int64(rest < 0) if known else NULL
+            out[row] = guess + signed(rest >= d) - signed(rest < 0) if known else NULL
     return outside != 0
 
 
@@ -161,7 +163,7 @@ def _on_integers(operation: int, target: int, first: int, second: int, rows: int
         elif operation == FLOOR_DIVIDE:
             result = a // b
         else:
-            result = np.int64(np.uint64(abs(a)) % np.uint64(abs(b))) * (-1 if a < 0 else 1)
+            result = signed(unsigned(abs(a)) % unsigned(abs(b))) * (-1 if a < 0 else 1)
         overflowed |= known & (wrapped | (result == NULL))
         out[row] = result if known else NULL
     return overflowed

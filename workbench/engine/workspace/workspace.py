@@ -23,6 +23,7 @@ from workbench.engine.errors import LimitError, QueryError, WorkbenchError
 from workbench.engine.jobs import Job, ProgressListener
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Database
+from workbench.engine.tables.files import file_cache
 from workbench.engine.tables.profile import Profile, Step
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
@@ -117,11 +118,12 @@ class Workspace:
         )
 
     def memory(self) -> dict[str, int]:
-        """Bytes in use: by the two caches, by DuckDB, by Arrow and by the whole process."""
+        """Bytes in use: by the caches, by DuckDB, by Arrow and by the whole process."""
         return {
             "limit": self.memory_limit,
             "column_codes": self._memo.nbytes,
             "cached_results": self._results.nbytes,
+            "file_columns": file_cache.nbytes,
             "duckdb": self._database.memory_used(),
             "arrow": pa.total_allocated_bytes(),
             "process": psutil.Process().memory_info().rss,
@@ -130,6 +132,7 @@ class Workspace:
     def clear_caches(self) -> None:
         self._memo.clear()
         self._results.clear()
+        file_cache.clear()
 
     def _catalog(self, tables: Names, bind: Names) -> Catalog:
         for name, given in (("tables", tables), ("bind", bind)):

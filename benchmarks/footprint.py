@@ -1,0 +1,74 @@
+"""Time on a small table, and extra memory on a large one: `python benchmarks/footprint.py`."""
+
+import gc
+import itertools
+import statistics
+import threading
+import time
+
+import psutil
+import pyarrow as pa
+from group_questions import QUESTIONS
+from sample import SHAPES, make_frame
+from timing import best_of, print_table
+
+import workbench as wb
+
+SUMS_MEANS_AND_EXTREMES = ("q1", "q2", "q3", "q4", "q5", "q7", "filtered", "monthly")
+MB = 1e6
+
+
+def small_queries() -> None:
+    frame, unseen, rows = make_frame(1000, SHAPES[0]), itertools.count(), []
+    for question in QUESTIONS:
+
+        def run(question=question) -> wb.Result:
+            # A new text each time, so that parsing is timed too.
+            return wb.aql(f"{question.aql} // {next(unseen)}", {"x": frame}, cache=False)
+
+        rows.append(
+            [question.name, f"{statistics.median(best_of(run, 1) for _ in range(15)) * 1000:.1f}"]
+        )
+    print("1,000 rows; median ms\n")
+    print_table(["question", "ms"], rows)
+
+
+def peak_growth(run) -> tuple[int, wb.Result]:
+    """The most that the process grew while `run` ran, sampled every millisecond."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    process, finished = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.is_set():
+            sizes.append(process.memory_info().rss)
+            time.sleep(0.001)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    result = run()
+    finished.set()
+    watcher.join()
+    return max(sizes) - sizes[0], result
+
+
+def extra_memory() -> None:
+    frame, rows = make_frame(10_000_000, SHAPES[0]), []
+    wb.aql(QUESTIONS[0].aql, {"x": frame})  # loads the kernels
+    for question in QUESTIONS:
+        if question.name.split()[0] in SUMS_MEANS_AND_EXTREMES:
+            wb.default_workspace().clear_caches()
+            extra, result = peak_growth(lambda aql=question.aql: wb.aql(aql, {"x": frame}))
+            read = sum(frame[name].nbytes for name in frame if name in question.sql)
+            share = (extra - result.to_arrow().nbytes) / read
+            rows.append(
+                [question.name, f"{read / MB:.0f}", f"{extra / MB:.0f}", f"{max(share, 0):.0%}"]
+            )
+    print("10,000,000 rows, first query; MB\n")
+    print_table(["question", "columns read", "extra memory", "share, without the result"], rows)
+
+
+if __name__ == "__main__":
+    small_queries()
+    extra_memory()
