@@ -126,3 +126,18 @@ def test_random_queries(seed, rows):
     table = random_table(seed, rows)
     executors = [compare(random_query(f"{seed} {rows} {at}"), table) for at in range(12)]
     assert executors.count("kernels") >= 9 or len(table) == 0
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_top_rows_of_each_partition(seed):
+    rng = random.Random(seed)
+    table = random_table(seed, 2000).drop_columns("view")
+    keys = [key for key in KEYS if "view" not in key and key != "7"]
+    for _ in range(5):
+        order = f"{rng.choice(keys)} {rng.choice(['ASC', 'DESC'])}"
+        query = f"""
+            FOR r IN t FILTER r.small != 1
+            LET n = ROW_NUMBER() OVER (PARTITION BY {rng.choice(keys)} ORDER BY {order})
+            FILTER n {rng.choice(["<= 3", "== 1", "== 2", "< 5 AND r.flag"])}
+            RETURN {{ n, at: r.nanos, word: r.word }}"""
+        assert compare(query, table) == "kernels", query

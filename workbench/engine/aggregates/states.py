@@ -26,8 +26,9 @@ from workbench.engine.expressions.interpreter import BLOCK_ROWS, OVERFLOW, run_b
 # CO_MOMENTS add the second value's mean and squared distances, and the cross product.
 # SEEN has a bit for each code.
 ROWS, TALLY, SKIPPED, SUM, FLOAT_SUM, GREATEST, LEAST, MOMENTS, CO_MOMENTS, SEEN = range(10)
-# Not a state: it writes values where a group's word points.
-APPEND = 10
+# These never merge. APPEND writes values where a group's word points. The other two fill a group's
+# words with its best (value, row + 1) pairs, in order.
+APPEND, HIGHEST_ROWS, LOWEST_ROWS = 10, 11, 12
 
 WORDS = {MOMENTS: 3, CO_MOMENTS: 6}
 # How many rows ahead a group's state is fetched, where the states outgrow the fastest cache.
@@ -136,6 +137,21 @@ def _add_others(kind: int, cells: int, word: int, source: int, rows: int) -> Non
             state[word] = max(state[word], flipped ^ unsigned(1 << 63))
 
 
+@part_of_kernel
+def _keep_best(kind: int, cells: int, last: int, source: int, positions: int, rows: int) -> None:
+    """`last` is the word of the last pair. Of equal values, the earlier row stays ahead."""
+    cell, values = pointer(cells, np.int64), pointer(source, np.int64)
+    for row in range(rows):
+        value = values[row] if kind == HIGHEST_ROWS else ~values[row]
+        state, word = pointer(cell[row], np.int64), last
+        if state[word + 1] and state[word] >= value:
+            continue
+        while word > 1 and (state[word - 1] == 0 or state[word - 2] < value):
+            state[word], state[word + 1] = state[word - 2], state[word - 1]
+            word -= 2
+        state[word], state[word + 1] = value, pointer(positions, np.int64)[row] + 1
+
+
 @kernel(
     "int64(int64[:, ::1], int64[::1], int64, int64[::1], int64[:, :, ::1],"
     " int64[:, ::1], int64[:, ::1], int64, int64, int64, int64, boolean, int64, int64)"
@@ -195,6 +211,8 @@ def add_rows(
             source, other = registers[updates[at, 2]], registers[updates[at, 3]]
             if MOMENTS <= kind <= CO_MOMENTS:
                 _add_moments(kind, cells, word, source, other, rows)
+            elif kind >= HIGHEST_ROWS:
+                _keep_best(kind, cells, stride // 8 - 2, source, other, rows)
             elif kind != SKIPPED or seen & _SAW_NAN:
                 _add_others(kind, cells, word, source, rows)
         first += size

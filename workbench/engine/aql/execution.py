@@ -1,5 +1,8 @@
 """Runs a plan: what the kernels can do on them, and the rest on DuckDB."""
 
+import dataclasses
+import importlib
+import sys
 import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Literal
@@ -7,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import pyarrow as pa
 
 from workbench.engine.aql import estimates, plan, shortcuts
+from workbench.engine.aql.candidates import Candidate, TopRows, candidates
 from workbench.engine.aql.failures import in_users_words
 from workbench.engine.aql.lowering import Lowering
 from workbench.engine.aql.plan import Output, Plan
@@ -18,7 +22,6 @@ from workbench.engine.jobs import current_job
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Database
 from workbench.engine.tables.profile import Step
-from workbench.engine.tables.source import MemoryScan
 from workbench.engine.tables.storage import from_stored
 
 if TYPE_CHECKING:
@@ -27,8 +30,9 @@ if TYPE_CHECKING:
 type Executor = Literal["auto", "kernels", "duckdb"]
 type Mode = Literal["run", "profile", "explain"]
 
-# Below this, DuckDB has finished before the kernels have even loaded.
-FEWEST_KERNEL_ROWS = 50_000
+# Importing this module loads the kernels, which takes longer than DuckDB needs for a small table.
+OFFLOAD_MODULE = "workbench.engine.aql.offload"
+ROWS_WORTH_LOADING = 50_000
 
 
 class Execution:
@@ -63,36 +67,31 @@ class Execution:
 
     def explain(self, output: Output) -> None:
         estimates.refuse_huge_joins(output.plan)
-        on_kernels = {
-            step
-            for aggregate in self._candidates(output.plan)
-            if self._offload(aggregate).is_possible()
-            for step in aggregate.walk()
-        }
+        on_kernels: set[Plan] = set()
+        for candidate in self._candidates(output.plan):
+            if self._offload(candidate, rehearsal=True).run(candidate.task):
+                on_kernels.update(candidate.rows.walk(), [candidate.replaced])
         for step in output.plan.walk():
             if not isinstance(step, plan.Start):
                 self.steps.append(_step(step, "kernels" if step in on_kernels else "duckdb"))
             if isinstance(step, plan.Lookup):
                 self.steps += [_step(inner, "duckdb", depth=1) for inner in step.subquery.walk()]
 
-    def _candidates(self, rows: Plan) -> Iterator[plan.Aggregate]:
+    def _candidates(self, rows: Plan) -> Iterator[Candidate]:
         if self._executor == "duckdb":
             return
-        fewest = FEWEST_KERNEL_ROWS if self._executor == "auto" else 0
-        for step in rows.walk():
-            if isinstance(step, plan.Aggregate):
-                scan = next(step.walk())
-                in_memory = isinstance(scan, plan.Scan) and isinstance(scan.scan, MemoryScan)
-                if in_memory and (estimates.exact_rows(scan) or 0) >= fewest:
-                    yield step
+        is_free = self._executor == "kernels" or OFFLOAD_MODULE in sys.modules
+        for candidate in candidates(rows):
+            if is_free or candidate.scan.row_count >= ROWS_WORTH_LOADING:
+                yield candidate
 
     def _run(self, output: Output, values: dict[str, Expr]) -> pa.Table:
         estimates.refuse_huge_joins(output.plan)
         with in_users_words():
             finished: dict[Plan, plan.Scan] = {}
-            for aggregate in self._candidates(output.plan):
-                if aggregate not in finished and (result := self._on_kernels(aggregate)):
-                    finished[aggregate] = result
+            for candidate in self._candidates(output.plan):
+                if result := self._on_kernels(candidate):
+                    finished[candidate.replaced] = result
             ready = self._shortcut(output, values, finished)
             return self._on_duckdb(output, values, finished) if ready is None else ready
 
@@ -111,20 +110,21 @@ class Execution:
             )
         return table
 
-    def _offload(self, aggregate: plan.Aggregate) -> Offload:
-        # Imported here, so that small queries never wait for numba.
-        from workbench.engine.aql.offload import Offload
+    def _offload(self, candidate: Candidate, *, rehearsal: bool) -> Offload:
+        offload = importlib.import_module(OFFLOAD_MODULE)
+        return offload.Offload(candidate.rows, self._database, self._memo, rehearsal=rehearsal)
 
-        return Offload(aggregate, self._database, self._memo)
-
-    def _on_kernels(self, aggregate: plan.Aggregate) -> plan.Scan | None:
+    def _on_kernels(self, candidate: Candidate) -> plan.Scan | None:
+        offload = self._offload(candidate, rehearsal=False)
         started = time.perf_counter()
-        offload = self._offload(aggregate)
-        if (result := offload.run()) is None:
+        if (result := offload.run(candidate.task)) is None:
             return None
-        seconds = time.perf_counter() - started
-        self.steps.append(_step(aggregate, "kernels", rows=result.scan.row_count, seconds=seconds))
-        self.steps += offload.stages
+        step = _step(
+            candidate.replaced, "kernels", result.scan.row_count, time.perf_counter() - started
+        )
+        if isinstance(candidate.task, TopRows):
+            step = dataclasses.replace(step, description="find the top rows of each partition")
+        self.steps += [step, *offload.stages]
         return result
 
     def _on_duckdb(
