@@ -35,6 +35,10 @@ class FileError(TableError):
     """A file cannot be read or written."""
 
 
+class CubeError(WorkbenchError):
+    """A cube is defined wrongly, or asked for something that it does not have."""
+
+
 class LimitError(WorkbenchError):
     """The work would pass a limit of size, nesting or memory."""
 

@@ -1,0 +1,1 @@
+"""Cubes: dimensions, measures and pivots over a snapshot of a table."""
