@@ -1,0 +1,65 @@
+"""Dimensions and measures for a table that came without them."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.cubes.fields import Levels, column_aql
+from workbench.engine.tables import types
+
+SAMPLED_ROWS = 20_000
+# A column of numbers with at most this many values is a dimension as well as a measure.
+FEW_NUMBERS = 32
+
+_LABELS = re.compile(r"id|key|code|no|nr|number|zip|year|quarter|month|week|weekday|day|hour")
+_NOT_SUMMED = re.compile(
+    r"rat(e|ing|io)|price|score|age|percent|pct|share|delay|temp(erature)?|speed"
+)
+
+
+def _words(column: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column)] or [""]
+
+
+def _is_label(column: str) -> bool:
+    """Whether the numbers in a column name things rather than measure them."""
+    return _LABELS.fullmatch(_words(column)[-1]) is not None
+
+
+def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.take(
+        list(range(0, len(column), max(1, len(column) // SAMPLED_ROWS))) or pa.array([], pa.int64())
+    )
+
+
+def infer_dimensions(table: pa.Table, measured: set[str]) -> dict[str, Levels]:
+    dimensions: dict[str, Levels] = {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if types.is_number(column.type) and not _is_label(name):
+            has_few = (
+                types.is_integer(column.type) and len(pc.unique(_sample(column))) <= FEW_NUMBERS
+            )
+            if has_few and name not in measured:
+                dimensions[name] = name
+        elif not (pa.types.is_nested(column.type) or types.is_duration(column.type)):
+            dimensions[name] = name
+    return dimensions
+
+
+def infer_measures(schema: pa.Schema, dimension_columns: set[str]) -> dict[str, str]:
+    """Sums come first, and those of floats before those of counts."""
+    amounts = [
+        field
+        for field in schema
+        if types.is_number(field.type)
+        and not _is_label(field.name)
+        and field.name not in dimension_columns
+    ]
+    amounts.sort(key=lambda field: types.is_integer(field.type))
+    averaged = [f.name for f in amounts if any(map(_NOT_SUMMED.fullmatch, _words(f.name)))]
+    measures = {f.name: f"SUM({column_aql(f.name)})" for f in amounts if f.name not in averaged}
+    measures["rows" if "rows" not in schema.names else "row count"] = "COUNT()"
+    for name in (*averaged, *(field.name for field in amounts)):
+        measures[f"average {name}"] = f"AVG({column_aql(name)})"
+    return measures

@@ -1,0 +1,287 @@
+"""A cube seen along two axes, with subtotals."""
+
+import functools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import IO, Any
+
+import pandas as pd
+import pyarrow as pa
+
+from workbench.engine.cubes.axes import OTHER, Axis, Expansion, Heading, Path
+from workbench.engine.cubes.fields import Member, find, label_of, previous_period
+from workbench.engine.cubes.grid import Grid
+from workbench.engine.cubes.queries import literal
+from workbench.engine.cubes.selection import Cell
+from workbench.engine.cubes.snapshot import Snapshot
+from workbench.engine.errors import CubeError, LimitError
+from workbench.engine.tables.result import Result
+
+SHOWN_AS = dict.fromkeys(("value", "share", "change", "percent_change"))
+MOST_TABLE_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class View:
+    """The keywords of `Cube.pivot`."""
+
+    rows: Sequence[str] = ()
+    columns: Sequence[str] = ()
+    measures: Sequence[str] = ()
+    filters: Mapping[str, Any] = field(default_factory=dict)
+    exclude: Mapping[str, Any] = field(default_factory=dict)
+    expand_rows: Expansion = ()
+    expand_columns: Expansion = ()
+    sort_by: str | None = None
+    sort_column: Sequence[Member] | None = None
+    descending: bool = False
+    top: int | None = None
+    show: str = "value"
+
+
+def _listed(names: Sequence[str] | str) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+class Pivot:
+    """`rows` and `columns` are the headings. Parents hold their subtotals."""
+
+    def __init__(self, snapshot: Snapshot, view: View) -> None:
+        self.view = view
+        self._snapshot = snapshot
+        self.measures = _listed(view.measures) or list(snapshot.measures)[:1]
+        self._computed = list(dict.fromkeys([*self.measures, *filter(None, [view.sort_by])]))
+        measures = [find(name, snapshot.measures, "measure") for name in self._computed]
+        self._selected = snapshot.cell(view.filters, view.exclude)
+        self._axes = (
+            self._axis(view.rows, view.expand_rows),
+            self._axis(view.columns, view.expand_columns),
+        )
+        self._check()
+        self._sort_column = self._axes[1].members_at(view.sort_column or ())
+        self._top = None if view.top is None else self._top_members(view.top)
+        self._grid = grid = Grid(snapshot, self._axes, measures, self._selected, self._top)
+        self.rows = self._axes[0].headings(functools.partial(grid.filled_below, 0), self._in_order)
+        self.columns = self._axes[1].headings(functools.partial(grid.filled_below, 1), list)
+
+    def _axis(self, names: Sequence[str], expand: Expansion) -> Axis:
+        if isinstance(expand, str) and expand != "all":
+            raise CubeError(f'Expand "all" or a list of paths, like [[{expand!r}]].')
+        paths = (
+            expand
+            if expand == "all"
+            else [p if isinstance(p, (list, tuple)) else [p] for p in expand]
+        )
+        return Axis(
+            [find(name, self._snapshot.fields, "field") for name in _listed(names)],
+            paths,
+            self._selected,
+        )
+
+    def _check(self) -> None:
+        view, names = self.view, [field.name for axis in self._axes for field in axis.fields]
+        find(view.show, SHOWN_AS, "way to show a number")
+        for name in names:
+            if names.count(name) > 1:
+                raise CubeError(f"`{name}` is on the pivot's axes twice.")
+        if not self.measures:
+            raise CubeError("The cube has no measures.")
+        if view.top is None:
+            return
+        if type(view.top) is not int or view.top < 1:
+            raise CubeError(f"`top` must be a whole number from 1 up, not {view.top!r}.")
+        if not view.rows or self._axes[0].fields[0].hierarchy is not None:
+            raise CubeError("`top` needs a first row field that is not a parent-child hierarchy.")
+
+    def _top_members(self, count: int) -> list[Member]:
+        """The members with the greatest values, in the column and measure that the rows sort by."""
+        measure = self._snapshot.measures[self.view.sort_by or self.measures[0]]
+        outermost = Axis(self._axes[0].fields[:1], (), self._selected)
+        chosen = dict(
+            zip(
+                (f.name for f in self._axes[1].fields),
+                ((m,) for m in self._sort_column),
+                strict=False,
+            )
+        )
+        grid = Grid(
+            self._snapshot,
+            (outermost, Axis((), (), Cell())),
+            [measure],
+            self._selected.within(chosen),
+        )
+        values = {
+            member: (grid.values((member,), ()) or [None])[0] for member in grid.filled_below(0, ())
+        }
+        ranked = sorted(
+            values, key=lambda member: (values[member] is not None, values[member]), reverse=True
+        )
+        return ranked[:count]
+
+    def _in_order(self, places: list[Path]) -> list[Path]:
+        view, rest = self.view, [place for place in places if place[-1] is OTHER]
+        places = [place for place in places if place[-1] is not OTHER]
+        if view.sort_by is None:
+            is_ranked = self._top is not None and all(len(place) == 1 for place in places)
+            return (places[::-1] if view.descending and not is_ranked else places) + rest
+        values = {place: self._raw(place, self._sort_column, view.sort_by) for place in places}
+        known = sorted(
+            (p for p in places if values[p] is not None),
+            key=values.__getitem__,
+            reverse=view.descending,
+        )
+        return known + [place for place in places if values[place] is None] + rest
+
+    def _raw(self, row: Path, column: Path, measure: str) -> Any:
+        values = self._grid.values(row, column)
+        return None if values is None else values[self._computed.index(measure)]
+
+    def value(self, row: Heading, column: Heading, measure: str) -> Any:
+        """A number as the view shows it, or None for an empty cell."""
+        value = self._raw(row.members, column.members, measure)
+        if value is None or self.view.show == "value":
+            return value
+        if self.view.show == "share":
+            return _ratio(value, self._raw(*self._parent(row, column), measure))
+        place = self._previous(row, column)
+        before = None if place is None else self._raw(*place, measure)
+        if before is None:
+            return None
+        return value - before if self.view.show == "change" else _ratio(value - before, abs(before))
+
+    def _parent(self, row: Heading, column: Heading) -> tuple[Path, Path]:
+        """The cell above in the rows or, without row fields, in the columns."""
+        at = 0 if self._axes[0].fields else 1
+        axis, heading = self._axes[at], (row, column)[at]
+        is_root = len(heading.path) == 1 and axis.fields[0].hierarchy is not None
+        parent = heading.members if is_root else axis.members_at(heading.path[:-1])
+        return (row.members, parent) if at else (parent, column.members)
+
+    def _previous(self, row: Heading, column: Heading) -> tuple[Path, Path] | None:
+        """The cell of the period before or, with no dates on the axes, of the heading before."""
+        down, across = self._axes
+        dated = [field for field in (*across.fields, *down.fields) if field.period]
+        if not dated:
+            if across.fields:
+                before = self._neighbours.get(column.path)
+                return None if before is None else (row.members, before)
+            before = self._neighbours.get(row.path)
+            return None if before is None else (before, column.members)
+        place = {
+            field: member
+            for axis, heading in ((down, row), (across, column))
+            for field, member in zip(axis.fields, heading.members, strict=False)
+        }
+        periods = {
+            f.period: m for f, m in place.items() if f.period and f.column == dated[0].column
+        }
+        if not periods or not all(isinstance(member, str) for member in periods.values()):
+            return None
+        finest = max(periods, key=lambda period: (len(periods[period]), period == "month"))
+        earlier = _previous_period(finest, periods[finest])
+        moved = tuple(
+            earlier[f.period] if f.period and f.column == dated[0].column else m
+            for f, m in place.items()
+        )
+        return moved[: len(row.members)], moved[len(row.members) :]
+
+    @functools.cached_property
+    def _neighbours(self) -> dict[Path, Path]:
+        """Each heading's elder sibling, in the members' own order."""
+        at = 1 if self._axes[1].fields else 0
+        headings = self._axes[at].headings(functools.partial(self._grid.filled_below, at), list)
+        latest: dict[Path, Path] = {}
+        neighbours = {}
+        for heading in headings:
+            if heading.path and heading.path[-1] is not OTHER:
+                if heading.path[:-1] in latest:
+                    neighbours[heading.path] = latest[heading.path[:-1]]
+                latest[heading.path[:-1]] = heading.members
+        return neighbours
+
+    def cell(self, row: Heading, column: Heading) -> Cell:
+        """The rows behind a number, for `Cube.rows` and `Cube.explain`."""
+        cell = self._selected
+        for axis, heading in zip(self._axes, (row, column), strict=True):
+            for at, member in enumerate(heading.members):
+                name = axis.fields[at].name
+                cell = (
+                    cell.without(name, self._top or ())
+                    if member is OTHER
+                    else cell.within({name: (member,)})
+                )
+        return cell
+
+    def to_arrow(self) -> pa.Table:
+        """A column of labels for each row field, then one for each column heading and measure."""
+        if len(self.rows) * len(self.columns) * len(self.measures) > MOST_TABLE_CELLS:
+            raise LimitError(
+                f"The pivot has more than {MOST_TABLE_CELLS:,} cells.", hint="Filter it first."
+            )
+        columns: dict[str, pa.Array] = {}
+        for at, row_field in enumerate(self._axes[0].fields):
+            blank = None if at else "Total"
+            labels = [
+                label_of(row.members[at]) if at < len(row.members) else blank for row in self.rows
+            ]
+            columns[row_field.name] = pa.array(labels, pa.large_string())
+        for column in self.columns:
+            for measure in self.measures:
+                name = self._column_name(column, measure)
+                while name in columns:
+                    name += " "
+                columns[name] = pa.array([self.value(row, column, measure) for row in self.rows])
+        return pa.table(columns)
+
+    def _column_name(self, column: Heading, measure: str) -> str:
+        if not self._axes[1].fields:
+            return measure
+        labels = [*map(label_of, column.path)] or ["Total"]
+        return " / ".join(labels + [measure] * (len(self.measures) > 1))
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.to_arrow().__arrow_c_stream__(requested_schema)
+
+    def to_pandas(self) -> pd.DataFrame:
+        return Result(self.to_arrow()).to_pandas()
+
+    def export(
+        self, target: str | os.PathLike[str] | IO[Any] | None = None, *, format: str | None = None
+    ) -> str | bytes | None:
+        return Result(self.to_arrow()).export(target, format=format)
+
+    @property
+    def aql(self) -> str:
+        """A query over the cube's table, named `source`, that gives a row for each cell's values."""
+        question = self._grid.whole_question()
+        lines = self._snapshot.writer(inline=True).collect(question, self._snapshot.table)
+        outputs = []
+        for at, key in enumerate(question.keys):
+            member = f"k{at}"
+            if key.listed is not None:
+                rest = "null" if key.field.hierarchy else '"Other"'
+                member = f"k{at} < 0 ? {rest} : TO_STRING({literal(list(key.listed))}[k{at}])"
+            outputs.append(f"{literal(key.field.name)}: {member}")
+        outputs += [f"{literal(name)}: m{at}" for at, name in enumerate(self.measures)]
+        return "\n".join([*lines, f"  RETURN {{ {', '.join(outputs)}, GROUPING_ID() }}"])
+
+    def python(self, cube_name: str = "cube") -> str:
+        """The call that gives this pivot."""
+        settings = ((part.name, getattr(self.view, part.name)) for part in fields(View))
+        lines = [
+            f"    {name}={value!r},\n"
+            for name, value in settings
+            if value and (name, value) != ("show", "value")
+        ]
+        return f"{cube_name}.pivot(\n{''.join(lines)})"
+
+    def __repr__(self) -> str:
+        return f"<Pivot: {len(self.rows):,} rows by {len(self.columns):,} columns of {', '.join(self.measures)}>"
+
+
+_previous_period = functools.lru_cache(maxsize=4096)(previous_period)
+
+
+def _ratio(part: Any, whole: Any) -> float | None:
+    return float(part / whole) if whole else None
