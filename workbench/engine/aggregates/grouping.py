@@ -31,6 +31,8 @@ FAST_CACHE_BYTES = 16 << 10
 # What all copies of the states may take, for each row of the table.
 STATE_BYTES_A_ROW = 3
 SMALL_STATES_BYTES = 4 << 20
+# With fewer slots the writes stay near each other, and with more the batches would not.
+BATCHED_SLOTS = range(500, 30_000)
 
 _IN_PLACE = np.empty(0, np.int32)
 
@@ -142,20 +144,25 @@ class Grouping:
         """A second pass, which writes each value to the place that the counts leave for it."""
         if not self._layout.kept:
             return {}
-        runs, updates = {}, []
-        cursors = np.empty(
-            (len(partial) // self._lanes, partial.shape[1], 1 + len(self._layout.kept)), np.int64
+        copies, slots = len(partial) // self._lanes, partial.shape[1]
+        in_batches = slots in BATCHED_SLOTS
+        kind, words = (
+            (states.APPEND_IN_BATCHES, 2 + states.BATCH) if in_batches else (states.APPEND, 1)
         )
-        for word, (value, null_tally) in enumerate(self._layout.kept.items(), 1):
-            counts = (
-                known_rows(partial, null_tally).reshape(len(cursors), self._lanes, -1).sum(axis=1)
-            )
+        cursors = np.zeros((copies, slots, 1 + words * len(self._layout.kept)), np.int64)
+        runs, updates = {}, []
+        for at, (value, null_tally) in enumerate(self._layout.kept.items()):
+            counts = known_rows(partial, null_tally).reshape(copies, self._lanes, -1).sum(axis=1)
             starts = np.concatenate([[0], np.cumsum(counts.sum(axis=0))])
             runs[value] = Runs(np.empty(starts[-1], np.int64), starts)
             places = starts[:-1] + np.cumsum(counts, axis=0) - counts
-            cursors[:, :, word] = address_of(runs[value].values) + 8 * places
-            updates.append(Update(states.APPEND, word, (value,)))
+            updates.append(Update(kind, 1 + at * words, (value,)))
+            cursors[:, :, updates[-1].word] = address_of(runs[value].values) + 8 * places
         self._pass_over_rows(updates, cursors, 1)
+        for _, word, (value,) in updates if in_batches else ():
+            _write_last_batches(
+                cursors[:, :, word : word + words].reshape(-1, words), runs[value].values
+            )
         return runs
 
     def _finish_finest(
@@ -208,6 +215,12 @@ class Grouping:
             level.states, runs, functools.cache(lambda: Membership.of(level.parents(), count))
         )
         return [*keys, *(finish(groups) for finish in self._finishers)]
+
+
+def _write_last_batches(batches: np.ndarray, values: np.ndarray) -> None:
+    places = (batches[:, :1] - address_of(values)) // 8 + np.arange(states.BATCH)
+    waiting = np.arange(states.BATCH) < batches[:, 1:2]
+    values[places[waiting]] = batches[:, 2:][waiting]
 
 
 @dataclass(frozen=True)

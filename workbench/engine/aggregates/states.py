@@ -26,9 +26,11 @@ from workbench.engine.expressions.interpreter import BLOCK_ROWS, OVERFLOW, run_b
 # CO_MOMENTS add the second value's mean and squared distances, and the cross product.
 # SEEN has a bit for each code.
 ROWS, TALLY, SKIPPED, SUM, FLOAT_SUM, GREATEST, LEAST, MOMENTS, CO_MOMENTS, SEEN = range(10)
-# These never merge. APPEND writes values where a group's word points. The other two fill a group's
-# words with its best (value, row + 1) pairs, in order.
-APPEND, HIGHEST_ROWS, LOWEST_ROWS = 10, 11, 12
+# These never merge. APPEND writes values where a group's word points. APPEND_IN_BATCHES first holds
+# them, after that word and a count, because writing to thousands of places at once is slow.
+# The last two fill a group's words with its best (value, row + 1) pairs, in order.
+APPEND, APPEND_IN_BATCHES, HIGHEST_ROWS, LOWEST_ROWS = range(10, 14)
+BATCH = 16
 
 WORDS = {MOMENTS: 3, CO_MOMENTS: 6}
 # How many rows ahead a group's state is fetched, where the states outgrow the fastest cache.
@@ -83,6 +85,8 @@ def _add_sums(block: int, rows: int, simple: bool) -> int:
         return _sum_rows(block, rows, a, 0, 0, 0, True)
     if simple and not (a or y):
         return _sum_rows(block, rows, 0, 0, x, 0, True)
+    if simple:
+        return _sum_rows(block, rows, a, b, x, y, True)
     return _sum_rows(block, rows, a, b, x, y, False)
 
 
@@ -126,9 +130,18 @@ def _add_others(kind: int, cells: int, word: int, source: int, rows: int) -> Non
         for row in range(rows):
             if values[row] != NULL:
                 cursor = pointer(cell[row], np.int64)
-                place = cursor[word]
-                prefetch(pointer(cell[min(row + LOOK_AHEAD, rows - 1)], np.int64)[word])
-                pointer(place, np.int64)[0], cursor[word] = values[row], place + 8
+                pointer(cursor[word], np.int64)[0] = values[row]
+                cursor[word] += 8
+    elif kind == APPEND_IN_BATCHES:
+        for row in range(rows):
+            state = pointer(cell[row] + 8 * word, np.int64)
+            waiting = state[1]
+            state[2 + waiting] = values[row]
+            state[1] = waiting + signed(values[row] != NULL)
+            if state[1] == BATCH:
+                for at in range(BATCH):
+                    pointer(state[0], np.int64)[at] = state[2 + at]
+                state[0], state[1] = state[0] + 8 * BATCH, 0
     else:
         flip = unsigned(0) if kind == GREATEST else ~unsigned(0)
         for row in range(rows):

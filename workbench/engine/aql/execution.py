@@ -82,7 +82,9 @@ class Execution:
             return
         is_free = self._executor == "kernels" or OFFLOAD_MODULE in sys.modules
         for candidate in candidates(rows):
-            if is_free or candidate.scan.row_count >= ROWS_WORTH_LOADING:
+            # DuckDB needs milliseconds for each grouping set, however small the table.
+            has_sets = bool(getattr(candidate.task, "sets", None))
+            if is_free or has_sets or candidate.scan.row_count >= ROWS_WORTH_LOADING:
                 yield candidate
 
     def _run(self, output: Output, values: dict[str, Expr]) -> pa.Table:

@@ -121,14 +121,18 @@ def _on_keys(operation: int, target: int, source: int, b: int, c: int, d: int, r
             outside |= known & -signed(distance >= unsigned(c))
             out[row] = known & (signed(distance) + d)
     else:  # b is the lowest value, c the count of buckets and d their width
-        per_unit = 1.0 / d
+        # Dividing integers is slow. Floats are exact once the width's factors of 2 are shifted out.
+        shift = 0
+        while not (d >> shift) & 1:
+            shift += 1
+        per_unit, signs = 1.0 / (d >> shift), unsigned(0)
         for row in range(rows):
-            known = values[row] != NULL
-            distance = signed(unsigned(values[row]) - unsigned(b)) if known else 0
-            outside |= signed(unsigned(distance) >= unsigned(c * d))
-            guess = signed(distance * per_unit)  # dividing integers is slow
-            rest = distance - guess * d
-            out[row] = guess + signed(rest >= d) - signed(rest < 0) if known else NULL
+            known = -signed(values[row] != NULL)
+            above = (unsigned(values[row]) - unsigned(b)) & unsigned(known)
+            signs |= above | (unsigned(c * d - 1) - above)
+            place = signed((np.float64(signed(above) >> shift) + 0.5) * per_unit)
+            out[row] = (place & known) | (NULL & ~known)
+        outside = signed(signs >> unsigned(63))
     return outside != 0
 
 

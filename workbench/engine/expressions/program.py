@@ -89,6 +89,8 @@ def digit(value: Expr, low: int, count: int, *, nullable: bool) -> Expr:
 
 def bucket(value: Expr, low: int, count: int, width: int) -> Expr:
     """Which of `count` buckets from `low` a value is in, which is checked. Null stays null."""
+    if count * width // (width & -width) >= 2**50:  # past what floats divide exactly
+        raise Unsupported
     return Keyed(INTEGER, (value,), run.BUCKET, (low, count, width))
 
 
