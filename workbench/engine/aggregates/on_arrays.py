@@ -61,18 +61,12 @@ def percentile_of_array(array: Expr, percent: Expr, method: str = "interpolation
             sql = "{0}[greatest(CAST(ceil({1} * len({0}) / 100) AS BIGINT), 1)]"
             return apply(sql, array.type.value_type, values, percent)
         place = apply("{1} * (len({0}) - 1) / 100", FLOAT, values, percent)
-        low, high = (
-            convert(
-                apply(
-                    f"{{0}}[CAST({side}({{1}}) AS BIGINT) + 1]",
-                    array.type.value_type,
-                    values,
-                    place,
-                ),
-                FLOAT,
-            )
-            for side in ("floor", "ceil")
-        )
+
+        def neighbour(side: str) -> Expr:
+            sql = f"{{0}}[CAST({side}({{1}}) AS BIGINT) + 1]"
+            return convert(apply(sql, array.type.value_type, values, place), FLOAT)
+
+        low, high = neighbour("floor"), neighbour("ceil")
         weight = apply("{0} - floor({0})", FLOAT, place)
         return calculate("+", low, calculate("*", calculate("-", high, low), weight))
 
@@ -91,7 +85,8 @@ def correlation_of_arrays(xs: Expr, ys: Expr) -> Expr:
             sql = "invoke(lambda mean: list_transform({0}, lambda x: x - mean), list_avg({0}))"
             return apply(sql, types.NULL, values)
 
-        sql = "list_dot_product({0}, {1}) / sqrt(list_dot_product({0}, {0}) * list_dot_product({1}, {1}))"
+        squares = "list_dot_product({0}, {0}) * list_dot_product({1}, {1})"
+        sql = f"list_dot_product({{0}}, {{1}}) / sqrt({squares})"
         return apply(NOT_NAN.format(sql), FLOAT, centred(1), centred(2))
 
     return tree.share(pairs, correlate)

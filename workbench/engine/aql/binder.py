@@ -60,7 +60,7 @@ class _QueryBinder:
             case clauses.Let():
                 self._let(clause)
             case clauses.Sort():
-                keys = [(values.bind(item.key), item.descending) for item in clause.keys]
+                keys = values.sortings(clause.keys)
                 rows.sort(rows.sort_keys(keys))
             case syntax.Limit():
                 skip, count = values.limit(clause)

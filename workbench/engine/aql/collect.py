@@ -30,6 +30,7 @@ def bind_collect(before: ValueBinder, clause: clauses.Collect) -> Rows:
         lasting=old.lasting,
         dropped=old.dropped | old.loop_variables().keys(),
         grouping_id=None if sets is None else aggregate.grouping_id,
+        enclosing=old.enclosing,
     )
     for key in names:
         value = _bare_key(before, key.name) if key.value is None else before.bind(key.value)
@@ -92,7 +93,7 @@ def _keys_and_sets(
 def _check_size(grouping: clauses.Grouping, keys: int, sets: int) -> None:
     if sets > MOST_GROUPING_SETS:
         raise QueryError(
-            f"{keys} keys make {sets:,} grouping sets here, and the limit is {MOST_GROUPING_SETS:,}.",
+            f"{keys} keys make {sets:,} grouping sets, and the limit is {MOST_GROUPING_SETS:,}.",
             grouping.span,
             hint="Use ROLLUP, or list the sets that you need with GROUPING SETS.",
         )

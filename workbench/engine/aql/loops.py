@@ -61,11 +61,7 @@ def bind_for(binder: ValueBinder, clause: clauses.For, scope: Sequence[Node]) ->
         return _add_scan(rows, "an array", MemoryScan(table, table))["value"]
     if array.type != types.NULL and not types.is_array(array.type):
         raise QueryError(f"FOR needs an array or a table, not {a_kind(array.type)}.")
-    (column,) = rows.columns([as_array(array)])
-    element = Column(column.type.value_type, label=clause.name.name)
-    rows.plan = unnest = plan.Unnest(rows.plan, column, element)
-    rows.order += (SortKey(unnest.position),)
-    return element
+    return rows.unnest(as_array(array), clause.name.name)
 
 
 def _table_named_by(binder: ValueBinder, node: Node) -> Reference | None:
@@ -78,11 +74,8 @@ def _table_named_by(binder: ValueBinder, node: Node) -> Reference | None:
         case syntax.Bind():
             value = binder.catalog.bound(node.name)
             if node.name.startswith("@"):
-                return (
-                    Reference("table", value)
-                    if isinstance(value, str)
-                    else Reference("bind", node.name)
-                )
+                is_name = isinstance(value, str)
+                return Reference("table", value) if is_name else Reference("bind", node.name)
             has_columns = is_table(value) and len(getattr(value, "shape", "rc")) > 1
             if has_columns or isinstance(value, (str, os.PathLike)):
                 return Reference("bind", node.name)
@@ -97,7 +90,10 @@ def _loop_over_table(binder: ValueBinder, reference: Reference, mentioned: set[s
         repeated = next(name for name in wanted if wanted.count(name) > 1)
         message = f"`{reference.name}` has two columns named `{repeated}`."
         raise QueryError(message, hint="Rename one of them.")
-    columns = _add_scan(binder.rows, reference.name, source.scan(wanted))
+    scan = source.scan(wanted)
+    columns = _add_scan(binder.rows, reference.name, scan)
+    if not names and scan.row_count == 0:
+        return tree.NULL  # an empty list of rows does not say which columns it lacks
     return tree.make_object(columns, names)
 
 
@@ -116,11 +112,10 @@ def _constant_range(binder: ValueBinder, node: Node) -> RangeScan | None:
         if end.variables or not types.is_integer(end.type):
             return None
         end = end if isinstance(end, Constant) else binder.evaluate(end)
-        if not (
-            isinstance(end, Constant) and isinstance(end.value, int) and abs(end.value) < 2**62
-        ):
+        number = end.value if isinstance(end, Constant) else None
+        if not isinstance(number, int) or abs(number) >= 2**62:
             return None
-        ends.append(end.value)
+        ends.append(number)
     if abs(ends[1] - ends[0]) >= LONGEST_LOOP:
         raise QueryError(f"This range is longer than {LONGEST_LOOP:,}.")
     return RangeScan(*ends)

@@ -36,17 +36,17 @@ class Lowering:
             return order in ((SortKey(rows.position),), rows.sorted_by[: len(order)])
         if not isinstance(rows, (plan.Filter, plan.Extend, plan.Limit)):
             return False
-        if not rows.used() <= rows.input.columns() or any(
-            map(sql.reads_a_table, rows.expressions())
-        ):
+        is_correlated = not rows.used() <= rows.input.columns()
+        if is_correlated or any(map(sql.reads_a_table, rows.expressions())):
             return False
         if isinstance(rows, plan.Limit) and not self.delivers(rows.input, rows.order):
             return False
         if isinstance(rows, plan.Project):
             inner = [rows.values.get(key.column) for key in order]
             renamed = [column for column in inner if isinstance(column, Column)]
-            order = tuple(map(SortKey, renamed, (key.descending for key in order)))
-            return len(renamed) == len(inner) and self.delivers(rows.input, order)
+            if len(renamed) < len(inner):
+                return False
+            order = tuple(map(SortKey, renamed, (key.descending for key in order), strict=True))
         return self.delivers(rows.input, order)
 
     def _render(self, expr: Expr) -> str:

@@ -115,8 +115,8 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         options: Node | None,
     ) -> Node:
         span = _span(keyword)
-        if grouping is None and aggregates is None:
-            raise QueryError("COLLECT needs keys, AGGREGATE or WITH COUNT INTO.", span)
+        if grouping is None and aggregates is None and into is None:
+            raise QueryError("COLLECT needs keys, AGGREGATE, INTO or WITH COUNT INTO.", span)
         grouping = grouping or clauses.Grouping(span, "KEYS", ((),))
         return clauses.Collect(span, grouping, aggregates or (), into)
 
@@ -128,9 +128,8 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         options: Node | None,
     ) -> Node:
         count = syntax.Call(name.span, syntax.Name(name.span, "COUNT"), ())
-        return self.collect(
-            keyword, grouping, (clauses.Let(name.span, name, count),), None, options
-        )
+        aggregates = (clauses.Let(name.span, name, count),)
+        return self.collect(keyword, grouping, aggregates, None, options)
 
     def window(
         self, keyword: Token, first: Node, second: Node | None, aggregates: tuple[clauses.Let, ...]

@@ -6,8 +6,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from workbench.engine.aggregates.functions import Measure
+from workbench.engine.errors import QueryError
 from workbench.engine.expressions.tree import Column, Expr, Variable
 from workbench.engine.tables import source, types
+
+MOST_STEPS = 1000
 
 
 class SortKey(NamedTuple):
@@ -28,6 +31,14 @@ def variables_in(exprs: Iterable[Expr]) -> set[Variable]:
 
 @dataclass(eq=False)
 class Plan:
+    def __post_init__(self) -> None:
+        # A subquery counts each time that it is read, so a short query can have a huge plan.
+        parts = [part for part in vars(self).values() if isinstance(part, Plan)]
+        self.size: int = 1 + sum(part.size for part in parts)
+        if self.size > MOST_STEPS:
+            message = f"The query takes more than {MOST_STEPS:,} steps."
+            raise QueryError(message, hint="Split it into several queries.")
+
     @property
     def inputs(self) -> tuple[Plan, ...]:
         return ()

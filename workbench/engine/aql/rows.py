@@ -41,7 +41,10 @@ def map_leaves(value: Expr, change: Callable[[Expr], Expr]) -> Expr:
 
 @dataclass
 class Rows:
-    """`lasting` names the variables that outlive a COLLECT, and `dropped` those that did not."""
+    """`lasting` names the variables that outlive a COLLECT, and `dropped` those that did not.
+
+    `enclosing` has the rows of the queries around this one, outermost first.
+    """
 
     plan: Plan = field(default_factory=plan.Start)
     order: Order = ()
@@ -50,6 +53,7 @@ class Rows:
     dropped: set[str] = field(default_factory=set)
     row_variables: list[str] = field(default_factory=list)
     grouping_id: Column | None = None
+    enclosing: tuple[Plan, ...] = ()
 
     def for_subquery(self) -> Rows:
         return Rows(
@@ -57,7 +61,16 @@ class Rows:
             lasting=set(self.variables),
             dropped=set(self.dropped),
             grouping_id=self.grouping_id,
+            enclosing=(*self.enclosing, self.plan),
         )
+
+    def everywhere(self, value: Expr) -> Rows:
+        """These rows for all those of the enclosing queries that they or a value depend on."""
+        rows = Rows(self.plan)
+        for outer in reversed(self.enclosing):
+            if Output(rows.plan, (), value).outer_variables():
+                rows.plan = plan.Join(outer, rows.plan)
+        return rows
 
     def declare(self, name: syntax.Name, value: Value) -> None:
         if name.name in self.variables:
@@ -100,10 +113,18 @@ class Rows:
     def sort_keys(self, keys: Iterable[tuple[Expr, bool]]) -> Order:
         varying = [(key, descending) for key, descending in keys if key.variables or key.volatile]
         columns = self.columns(key for key, _ in varying)
-        return tuple(map(SortKey, columns, (descending for _, descending in varying)))
+        return tuple(map(SortKey, columns, (descending for _, descending in varying), strict=True))
 
     def sort(self, keys: Order) -> None:
         self.order = then_by(keys, self.order)
+
+    def unnest(self, array: Expr, label: str) -> Column:
+        """Repeat each row for each element of an array, and give the element."""
+        (column,) = self.columns([array])
+        element = Column(array.type.value_type, label=label)
+        self.plan = step = plan.Unnest(self.plan, column, element)
+        self.order += (SortKey(step.position),)
+        return element
 
     def join(self, other: Plan, order: Order) -> None:
         self.plan = other if isinstance(self.plan, plan.Start) else plan.Join(self.plan, other)

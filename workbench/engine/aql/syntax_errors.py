@@ -34,7 +34,7 @@ _CLOSERS = {"CLOSE": ")", "CLOSE_SQUARE": "]", "CLOSE_CURLY": "}"}
 
 
 def explain_syntax_error(text: str, error: lark.UnexpectedInput) -> QueryError:
-    expected = error.interactive_parser.accepts()  # type: ignore[attr-defined]
+    expected = error.interactive_parser.accepts()
     if isinstance(error, lark.UnexpectedToken) and error.token.type == "$END":
         end = len(text.rstrip()) if error.token.end_pos is None else error.token.end_pos
         return QueryError("The query ends too early.", Span(end, end), hint=_wanted(expected))

@@ -13,11 +13,14 @@ from workbench.engine.aql.plan import Output
 from workbench.engine.aql.rows import Collection, Members, Rows, Value
 from workbench.engine.aql.vocabulary import FUNCTIONS
 from workbench.engine.errors import QueryError, suggest
-from workbench.engine.expressions import comparisons, syntax, tree
+from workbench.engine.expressions import comparisons, literals, syntax, tree, tuples
 from workbench.engine.expressions.binder import ExpressionBinder, pointing_at, read
 from workbench.engine.expressions.functions.registry import Fixed
 from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Column, Expr
+from workbench.engine.tables import types
+
+MOST_COMPUTED_NAMES = 1000
 
 
 class Evaluator(Protocol):
@@ -57,6 +60,26 @@ class ValueBinder(ExpressionBinder):
         output = Output(plan.Start(), (), expr)
         return self.environment.evaluator.constant(output, needed_to_plan=True)
 
+    def possible_names(self, name: Expr) -> list[str]:
+        """Runs the query so far, because a result's columns must be known before it is made."""
+        rows = self.rows.everywhere(name)
+        if Output(rows.plan, (), name).outer_variables():
+            return super().possible_names(name)
+        if name.volatile or any(step.volatile for step in rows.plan.walk()):
+            raise QueryError("The name of an attribute cannot depend on RAND.")
+        if types.is_array(name.type):
+            name = rows.unnest(name, "name")
+        aggregate = plan.Aggregate(rows.plan, ())
+        output = Output(aggregate, (), aggregate.measure(functions.unique(name).measure))
+        found = self.environment.evaluator.constant(output, needed_to_plan=True)
+        if isinstance(found, tree.Values) and len(found.array) > MOST_COMPUTED_NAMES:
+            message = f"This makes more than {MOST_COMPUTED_NAMES:,} attributes."
+            raise QueryError(message, hint="Return the names as values, one a row.")
+        return sorted(text for text in literals.to_python(found) if text is not None)
+
+    def sortings(self, sortings: Sequence[syntax.Sorting]) -> list[tuple[Expr, bool]]:
+        return [(self.bind(tuples.as_key(item.key)), item.descending) for item in sortings]
+
     def value(self, node: Node) -> Value:
         """Bind an expression, leaving an array that is still rows as it is."""
         return self.collection(node) or self.bind(node)
@@ -82,10 +105,8 @@ class ValueBinder(ExpressionBinder):
             case syntax.Name() if node.name in self.rows.variables:
                 value = self.rows.variables[node.name]
                 return None if isinstance(value, Expr) else value
-            case syntax.Name() if node.name not in self.rows.dropped and self.catalog.has_table(
-                node.name
-            ):
-                return self._whole_table(node)
+            case syntax.Name() if node.name not in self.rows.dropped:
+                return self._whole_table(node) if self.catalog.has_table(node.name) else None
             case syntax.Bind() if node.name.startswith("@"):
                 return self._whole_table(node)
             case syntax.Expansion(flatten=0, condition=None, limit=None):
@@ -103,6 +124,17 @@ class ValueBinder(ExpressionBinder):
         value = self.project(node, inner.value)
         return inner.with_value(value) if value.variables <= inner.value.variables else None
 
+    def map_elements(self, array: Expr, change: Callable[[Expr], Expr], node: Node) -> Expr:
+        if not _needs_current_as_rows(node):
+            return super().map_elements(array, change, node)
+        outer = self.rows
+        self.rows = inner = outer.for_subquery()
+        try:
+            value = change(inner.unnest(array, "CURRENT"))
+        finally:
+            self.rows = outer
+        return self.as_expr(Output(inner.plan, inner.order, value))
+
     def reduce(self, collection: Collection, aggregation: Aggregation) -> Expr:
         """An aggregate over all of a collection."""
         if isinstance(collection, Members):
@@ -115,7 +147,7 @@ class ValueBinder(ExpressionBinder):
             return self.environment.evaluator.constant(output, needed_to_plan=False)
         if any(isinstance(variable, tree.Parameter) for variable in outer):
             hint = "Loop over the array with FOR instead."
-            raise QueryError("A subquery inside `[*]` cannot use CURRENT.", hint=hint)
+            raise QueryError("A subquery cannot use CURRENT here.", hint=hint)
         column = Column(result.type, label="subquery")
         self.rows.plan = plan.Lookup(self.rows.plan, column, aggregate, result)
         return aggregation.then(column)
@@ -138,6 +170,8 @@ class ValueBinder(ExpressionBinder):
             hint = "Make what you need a key, or add it to AGGREGATE."
             return QueryError(f"The variable `{name}` is gone after COLLECT.", hint=hint)
         hint = suggest(name, self.rows.variables, "variables")
+        if name.upper() == "CURRENT":
+            hint = "The element inside `[* ...]` and `[? ...]` is `CURRENT`, in capitals."
         if name in self.catalog.binds:
             hint = f"To use the value from outside the query, write `@{name}`."
         for variable, row in self.rows.variables.items():
@@ -194,15 +228,17 @@ class ValueBinder(ExpressionBinder):
         reader = function.reader(0)
         assert not isinstance(reader, Fixed)
         value = read(name, reader, collection.value)
-        return self.reduce(
-            collection, function.build(value, *self.arguments(function, node.arguments, 1))
-        )
+        aggregation = function.build(value, *self.arguments(function, node.arguments, 1))
+        return self.reduce(collection, aggregation)
 
     def aggregation(self, node: syntax.Call) -> Aggregation:
         """A call of an aggregate over the rows."""
         function = AGGREGATES[node.function]
+        arguments = node.arguments
+        if function.build is functions.count_distinct:
+            arguments = tuple(map(tuples.as_key, arguments))
         with pointing_at(node.span):
-            return function.build(*self.arguments(function, node.arguments))
+            return function.build(*self.arguments(function, arguments))
 
     def _grouping_id(self, node: syntax.Call) -> Expr:
         if node.arguments:
@@ -219,18 +255,19 @@ class ValueBinder(ExpressionBinder):
 
         def counted(call: syntax.Call) -> Expr:
             nonlocal calls
-            calls += 1
             try:
-                return aggregate(call)
+                value = aggregate(call)
             except QueryError as error:
-                # In LENGTH(UNIQUE(x)), the outer call is a plain function.
+                # In LENGTH(UNIQUE(x)) and SUM(FOR ...), the outer call is a plain function.
                 inner = (node for argument in call.arguments for node in argument.walk())
-                if not any(isinstance(n, syntax.Call) and n.function in AGGREGATES for n in inner):
+                if not any(map(_may_give_array, inner)):
                     raise
                 try:
                     return self.plain_call(call)
                 except QueryError:
                     raise error from None
+            calls += 1
+            return value
 
         self.aggregate = counted
         try:
@@ -239,7 +276,26 @@ class ValueBinder(ExpressionBinder):
             self.aggregate = None
         if not calls:
             message = f"`{entry.name.name}` is not an aggregate."
-            raise QueryError(
-                message, entry.value.span, hint="Use SUM, AVG, COUNT, MIN, MAX or the like."
-            )
+            hint = "Use SUM, AVG, COUNT, MIN, MAX or the like."
+            raise QueryError(message, entry.value.span, hint=hint)
         return value
+
+
+def _may_give_array(node: Node) -> bool:
+    is_aggregate = isinstance(node, syntax.Call) and node.function in AGGREGATES
+    return is_aggregate or isinstance(node, (clauses.Query, syntax.Expansion))
+
+
+def _needs_current_as_rows(node: Node) -> bool:
+    """Whether a subquery, or the name of an attribute, uses CURRENT. A lambda can do neither."""
+    users: list[Node] = []
+    for part in node.walk():
+        match part:
+            case clauses.Query():
+                users.append(part)
+            case syntax.ObjectLiteral():
+                users += [name for name, _ in part.entries]
+            case syntax.Call(function="ZIP"):
+                users += part.arguments[:1]
+    names = (part for user in users for part in user.walk() if isinstance(part, syntax.Name))
+    return any(name.name == "CURRENT" for name in names)

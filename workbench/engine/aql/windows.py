@@ -11,14 +11,19 @@ from workbench.engine.aql import clauses, plan
 from workbench.engine.aql.plan import Order
 from workbench.engine.aql.rows import Rows, then_by
 from workbench.engine.errors import QueryError, suggest
-from workbench.engine.expressions import syntax, times, tree
+from workbench.engine.expressions import syntax, times, tree, tuples
 from workbench.engine.expressions.binder import pointing_at
 from workbench.engine.expressions.conversions import a_kind, convert, ticks, widened
+from workbench.engine.expressions.functions.dates import as_instant
+from workbench.engine.expressions.times import MICROSECONDS, Period
 from workbench.engine.expressions.tree import Column, Expr
 from workbench.engine.tables import types
 
 if TYPE_CHECKING:
     from workbench.engine.aql.values import ValueBinder
+
+# A number along the key, or a stretch of the calendar.
+type Distance = float | Period
 
 _SIDES = ("preceding", "following")
 _MICROSECOND = datetime.timedelta(microseconds=1)
@@ -28,18 +33,33 @@ class Frame(NamedTuple):
     """`unit` is ROWS or RANGE. An end is a signed distance from the row, or infinite."""
 
     unit: str
-    start: float
-    end: float
+    start: Distance
+    end: Distance
 
     def sql(self) -> str:
         return f"{self.unit} BETWEEN {_end_sql(self.start)} AND {_end_sql(self.end)}"
 
 
-def _end_sql(distance: float) -> str:
-    if distance == 0:
+def _end_sql(distance: Distance) -> str:
+    length = _length(distance)
+    if length == 0:
         return "CURRENT ROW"
-    amount = "UNBOUNDED" if math.isinf(distance) else repr(abs(distance))
-    return f"{amount} {'PRECEDING' if distance < 0 else 'FOLLOWING'}"
+    if isinstance(distance, Period):
+        amount = "INTERVAL '{} months {} days {} microseconds'".format(*map(abs, distance))
+    else:
+        amount = "UNBOUNDED" if math.isinf(length) else repr(abs(length))
+    return f"{amount} {'PRECEDING' if length < 0 else 'FOLLOWING'}"
+
+
+def _length(distance: Distance) -> float:
+    if not isinstance(distance, Period):
+        return distance
+    months, days, microseconds = distance
+    return months * MICROSECONDS["month"] + days * MICROSECONDS["day"] + microseconds
+
+
+def _backwards(distance: Distance) -> Distance:
+    return Period(*(-part for part in distance)) if isinstance(distance, Period) else -distance
 
 
 def add_window(
@@ -77,8 +97,8 @@ def bind_over(binder: ValueBinder, call: syntax.Call, over: syntax.Over) -> Expr
         message = f"{call.function} is not an aggregate, so it takes no OVER."
         raise QueryError(message, over.span)
     aggregation = function.build(*binder.arguments(function, call.arguments))
-    partition = tuple(map(binder.bind, over.partition))
-    keys = [(binder.bind(item.key), item.descending) for item in over.order]
+    partition = tuple(binder.bind(tuples.as_key(key)) for key in over.partition)
+    keys = binder.sortings(over.order)
     frame = None
     if over.frame is not None:
         with pointing_at(over.frame.span):
@@ -109,16 +129,18 @@ def _bind_frame(
         key, distances = _on_one_scale(keys[0][0], distances)
         keys = [(key, keys[0][1])]
     start, end_at = (
-        -distance if end.side == "PRECEDING" else distance
+        _backwards(distance) if end.side == "PRECEDING" else distance
         for end, distance in zip(ends, distances, strict=True)
     )
-    if start > end_at or start == math.inf or end_at == -math.inf:
+    if _length(start) > _length(end_at) or start == math.inf or end_at == -math.inf:
         raise QueryError("This frame ends before it starts.")
     return Frame(node.unit, start, end_at), keys
 
 
 def _on_one_scale(key: Expr, distances: list[Any]) -> tuple[Expr, list[Any]]:
     """The key and the distances along it, as numbers of the same unit."""
+    if any(isinstance(text, str) and times.parse_period(text).months for text in distances):
+        return _on_calendar(key, distances)
     per_microsecond: float = 1 / 1000  # a number is epoch milliseconds
     is_time = types.is_instant(key.type) or types.is_duration(key.type)
     if is_time:
@@ -128,7 +150,7 @@ def _on_one_scale(key: Expr, distances: list[Any]) -> tuple[Expr, list[Any]]:
 
     def as_number(distance: Any) -> float:
         if isinstance(distance, str):
-            distance = _MICROSECOND * times.parse_duration(distance).value  # type: ignore[operator]
+            distance = _MICROSECOND * _length(times.parse_period(distance))
         if isinstance(distance, datetime.timedelta):
             distance = distance // _MICROSECOND * per_microsecond
         elif not isinstance(distance, (int, float, decimal.Decimal)):
@@ -140,10 +162,23 @@ def _on_one_scale(key: Expr, distances: list[Any]) -> tuple[Expr, list[Any]]:
         return int(distance) if distance < 2**62 and distance % 1 == 0 else float(distance)
 
     numbers = list(map(as_number, distances))
-    is_whole = types.is_integer(key.type) and all(
-        n == math.inf or isinstance(n, int) for n in numbers
-    )
-    return convert(key, widened(key.type) if is_whole else types.FLOAT), numbers
+    are_whole = all(n == math.inf or isinstance(n, int) for n in numbers)
+    type = widened(key.type) if are_whole and types.is_integer(key.type) else types.FLOAT
+    return convert(key, type), numbers
+
+
+def _on_calendar(key: Expr, distances: list[Any]) -> tuple[Expr, list[Any]]:
+    """The key as the clocks of its zone show it, for distances with months or years in them."""
+    if not (types.is_instant(key.type) or types.is_number(key.type)):
+        raise QueryError(f"A window cannot measure months along {a_kind(key.type)}.")
+    periods = [
+        times.parse_period(given) if isinstance(given, str) else given for given in distances
+    ]
+    if not all(isinstance(period, Period) or period in (0, math.inf) for period in periods):
+        raise QueryError("A distance in time needs a unit.", hint='Write it like "P7D".')
+    if any(_length(period) < 0 for period in periods):
+        raise QueryError("The end of a window cannot be negative.")
+    return times.to_wall_clock(as_instant(key), times.zone_of(key.type)), periods
 
 
 def bind_window_clause(binder: ValueBinder, clause: clauses.Window) -> None:
@@ -152,12 +187,13 @@ def bind_window_clause(binder: ValueBinder, clause: clauses.Window) -> None:
     distances = _read_bounds(binder, clause.bounds)
     with pointing_at(clause.bounds.span):
         if clause.key is not None:
-            key, distances = _on_one_scale(binder.bind(clause.key), distances)
+            (given,) = rows.columns([binder.bind(clause.key)])
+            rows.sort((plan.SortKey(given),))
+            key, distances = _on_one_scale(given, distances)
             order = _order(rows, [(key, False)])
-            rows.sort(order)
         elif not all(n == math.inf or (type(n) is int and 0 <= n < 2**62) for n in distances):
             raise QueryError('A WINDOW of rows takes whole numbers from 0 up, or "unbounded".')
-    frame = Frame("RANGE" if order else "ROWS", -distances[0], distances[1])
+    frame = Frame("RANGE" if order else "ROWS", _backwards(distances[0]), distances[1])
 
     def aggregate(call: syntax.Call) -> Expr:
         outer, binder.aggregate = binder.aggregate, None
@@ -179,4 +215,10 @@ def _read_bounds(binder: ValueBinder, node: syntax.Node) -> list[Any]:
         hint = suggest(name, _SIDES, "bounds")
         raise QueryError(f"WINDOW has no bound named `{name}`.", node.span, hint=hint)
     given = (bounds.get(side) or 0 for side in _SIDES)
-    return [math.inf if bound in ("unbounded", "inf") else bound for bound in given]
+    return list(map(_read_bound, given))
+
+
+def _read_bound(bound: Any) -> Any:
+    if isinstance(bound, float) and bound.is_integer():
+        return int(bound)
+    return math.inf if bound in ("unbounded", "inf") else bound

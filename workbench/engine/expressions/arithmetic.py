@@ -1,9 +1,12 @@
 """`+ - * / %` on numbers, instants and durations."""
 
+import itertools
+
 import pyarrow as pa
 
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions import tree
+from workbench.engine.expressions.comparisons import read_like
 from workbench.engine.expressions.conversions import (
     a_kind,
     common_type,
@@ -19,14 +22,24 @@ from workbench.engine.tables import types
 from workbench.engine.tables.types import Type
 
 OPERATIONS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide", "%": "remainder"}
+_WITH_NULL_IF = ("divide", "remainder", "without_nan")
 
 
 def is_numeric(type: Type) -> bool:
     return types.is_number(type) or type in (types.BOOL, types.NULL)
 
 
+def _null_if(slot: str, value: Expr, other: str) -> str:
+    """DuckDB's `nullif` works its operand out twice, which doubles with each level of nesting."""
+    inner = (part for part in value.walk() if tree.op_of(part) in _WITH_NULL_IF)
+    if not value.volatile and len(list(itertools.islice(inner, 3))) < 3:
+        return f"nullif({slot}, {other})"
+    return f"invoke(lambda operand: nullif(operand, {other}), {slot})"
+
+
 def without_nan(value: Expr) -> Expr:
-    return apply("nullif({0}, CAST('nan' AS DOUBLE))", types.FLOAT, value, op="without_nan")
+    sql = _null_if("{0}", value, "CAST('nan' AS DOUBLE)")
+    return apply(sql, types.FLOAT, value, op="without_nan")
 
 
 def as_float(value: Expr) -> Expr:
@@ -63,7 +76,7 @@ def signed(operator: str, value: Expr) -> Expr:
 
 def _on_numbers(operator: str, left: Expr, right: Expr) -> Expr:
     type = common_type(widened(left.type), widened(right.type))
-    sql = f"{{0}} {operator} " + ("nullif({1}, 0)" if operator in "/%" else "{1}")
+    sql = f"{{0}} {operator} " + (_null_if("{1}", right, "0") if operator in "/%" else "{1}")
     op = OPERATIONS[operator]
     if types.is_decimal(type) and operator == "*":
         scale = digits_of(left.type)[1] + digits_of(right.type)[1]
@@ -85,6 +98,8 @@ def _on_times(operator: str, left: Expr, right: Expr) -> Expr | None:
     kinds = tuple("number" if is_numeric(x.type) else types.kind_of(x.type) for x in (left, right))
     if types.NULL in (left.type, right.type) and not {"timestamp", "duration"}.isdisjoint(kinds):
         return tree.NULL
+    if kinds == ("timestamp", "timestamp"):
+        left, right = read_like(left, right.type), read_like(right, left.type)
     unit = "ns" if "ns" in (getattr(x.type, "unit", "") for x in (left, right)) else "us"
 
     def on_ticks() -> Expr:

@@ -6,14 +6,23 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from workbench.engine.errors import QueryError, Span, suggest
-from workbench.engine.expressions import arithmetic, comparisons, literals, logic, syntax, tree
+from workbench.engine.expressions import (
+    arithmetic,
+    comparisons,
+    literals,
+    logic,
+    syntax,
+    tree,
+    tuples,
+)
 from workbench.engine.expressions.conversions import (
+    MixedTypesError,
     a_kind,
     filter_array,
     make_array,
     map_array,
 )
-from workbench.engine.expressions.functions import SCALARS, arrays, objects
+from workbench.engine.expressions.functions import SCALARS, arrays, kinds, objects
 from workbench.engine.expressions.functions.registry import (
     Fixed,
     Function,
@@ -23,11 +32,12 @@ from workbench.engine.expressions.functions.registry import (
     as_number,
 )
 from workbench.engine.expressions.syntax import Node
-from workbench.engine.expressions.tree import Expr
+from workbench.engine.expressions.tree import Expr, apply
 from workbench.engine.tables import types
 
 _OPERATOR_FUNCTIONS = {"..": "RANGE", "LIKE": "LIKE", "=~": "REGEX_TEST"}
 _NEGATED_OPERATORS = {"NOT LIKE": "LIKE", "!~": "=~"}
+_PREDICATES = ("CONTAINS", "LIKE", "REGEX_TEST")
 _LARGEST_COUNT = 2**61
 
 _OTHER_SPELLINGS = {
@@ -75,9 +85,13 @@ class ExpressionBinder(ABC):
     @abstractmethod
     def function_names(self) -> Sequence[str]: ...
 
+    def possible_names(self, name: Expr) -> list[str]:
+        """Every value of a text, or of an array of texts, that names attributes."""
+        raise QueryError("The name of an attribute must be the same for all rows here.")
+
     def bind(self, node: Node) -> Expr:
         try:
-            return self._bind(node)
+            return self._bind(tuples.without_array(node))
         except QueryError as error:
             error.span = error.span or node.span
             raise
@@ -102,14 +116,13 @@ class ExpressionBinder(ABC):
             case syntax.Binary():
                 return self.binary(node)
             case syntax.Logical():
-                return logic.short_circuit(node.operator, list(map(self.bind, node.operands)))
+                return self._logical(node)
             case syntax.Conditional():
-                branches = self.bind(node.then), self.bind(node.otherwise)
-                return logic.choose(self.condition(node.condition), *branches, "The value of `? :`")
+                return self._conditional(node)
             case syntax.ArrayLiteral():
                 return make_array(list(map(self.bind, node.items)))
             case syntax.ObjectLiteral():
-                return tree.make_object({self._key(k): self.bind(v) for k, v in node.entries})
+                return self._object(node)
             case syntax.Call():
                 return self.call(node)
             case syntax.Expansion():
@@ -125,11 +138,58 @@ class ExpressionBinder(ABC):
         if isinstance(node, syntax.Logical):
             operands = list(map(self.condition, node.operands))
             return logic.all_of(operands) if node.operator == "AND" else logic.any_of(operands)
+        if isinstance(node, syntax.Conditional):
+            then, otherwise = self.condition(node.then), self.condition(node.otherwise)
+            return logic.choose(self.condition(node.condition), then, otherwise)
         return logic.truthy(self.bind(node))
+
+    def _settled(self, condition: Expr) -> bool | None:
+        """The value of a condition that is the same for all rows."""
+        if condition.variables or condition.volatile:
+            return None
+        return bool(literals.to_python(self.evaluate(condition)))
+
+    def _conditional(self, node: syntax.Conditional) -> Expr:
+        condition = self.condition(node.condition)
+        then, otherwise = self.bind(node.then), self.bind(node.otherwise)
+        try:
+            return logic.choose(condition, then, otherwise, "The value of `? :`")
+        except MixedTypesError:
+            if (holds := self._settled(condition)) is None:
+                raise
+            return then if holds else otherwise
+
+    def _logical(self, node: syntax.Logical) -> Expr:
+        is_or = node.operator == "OR"
+        bind_leading = self._if_truthy if is_or else self.bind
+        operands = [*map(bind_leading, node.operands[:-1]), self.bind(node.operands[-1])]
+        with contextlib.suppress(MixedTypesError):
+            return logic.short_circuit(node.operator, operands)
+        # An operand that can never be the value may have any type.
+        possible: list[Expr] = []
+        for operand in operands[:-1]:
+            truth = self._settled(logic.truthy(operand))
+            if truth == is_or:
+                return logic.short_circuit(node.operator, [*possible, operand])
+            if truth is None:
+                possible.append(operand)
+        return logic.short_circuit(node.operator, [*possible, operands[-1]])
+
+    def _if_truthy(self, node: Node) -> Expr:
+        """A value that matters only where it is truthy, as `a && b` does in `a && b || c`."""
+        if not (isinstance(node, syntax.Logical) and node.operator == "AND"):
+            return self.bind(node)
+        conditions = list(map(self.condition, node.operands[:-1]))
+        last = self.bind(node.operands[-1])
+        if last.type == types.BOOL:
+            return logic.all_of([*conditions, logic.is_true(last)])
+        return logic.choose(logic.all_of(conditions), last, tree.NULL)
 
     def constant(self, node: Node, what: str) -> Any:
         """The Python value of something that must be the same for all rows."""
-        value = self.bind(node)
+        return self._constant(self.bind(node), node, what)
+
+    def _constant(self, value: Expr, node: Node, what: str) -> Any:
         if value.variables:
             raise QueryError(f"{what} must be the same for all rows.", node.span)
         try:
@@ -150,10 +210,10 @@ class ExpressionBinder(ABC):
     def limit(self, node: syntax.Limit) -> tuple[int, int | None]:
         if node.skip is None:
             return 0, self.count(node.count, "LIMIT")
-        unlimited = tree.is_null_constant(self.bind(node.count))
-        return self.count(node.skip, "LIMIT"), None if unlimited else self.count(
-            node.count, "LIMIT"
-        )
+        skip = self.count(node.skip, "LIMIT")
+        if tree.is_null_constant(self.bind(node.count)):
+            return skip, None
+        return skip, self.count(node.count, "LIMIT")
 
     def arguments(
         self, function: Function[Any], nodes: Sequence[Node], first: int = 0
@@ -164,10 +224,21 @@ class ExpressionBinder(ABC):
 
     def _argument(self, function: Function[Any], position: int, node: Node) -> Any:
         reader = function.reader(position)
-        if not isinstance(reader, Fixed):
-            with pointing_at(node.span):
+        if isinstance(reader, Fixed):
+            return self._fixed(function, reader, self.bind(node), node)
+        with pointing_at(node.span):
+            try:
                 return read(function.name, reader, self.bind(node))
-        value = self.constant(node, f"This argument of {function.name}")
+            except MixedTypesError as error:
+                if not isinstance(node, syntax.ArrayLiteral):
+                    raise
+                message = error.message.replace("An array", f"An array for {function.name}", 1)
+                raise QueryError(message, error.span, hint=error.hint) from None
+
+    def _fixed(self, function: Function[Any], reader: Fixed, given: Expr, node: Node) -> Any:
+        value = self._constant(given, node, f"This argument of {function.name}")
+        if isinstance(value, float) and value.is_integer():
+            value = int(value)
         if not isinstance(value, reader.accepted):
             raise QueryError(f"{function.name} needs {reader.wanted} here.", node.span)
         return value
@@ -178,12 +249,30 @@ class ExpressionBinder(ABC):
             hint = suggest(meant, self.function_names())
             message = f"There is no function named `{node.name.name}`."
             raise QueryError(message, node.name.span, hint=hint)
-        return self._call_scalar(SCALARS[node.function], node.arguments)
+        if node.function == "ZIP" and len(node.arguments) == 2:
+            names, values = self.arguments(SCALARS["ZIP"], node.arguments)
+            return self._zip(names, values, node.arguments[0])
+        if node.function == "TO_BOOL" and len(node.arguments) == 1:
+            return self.condition(node.arguments[0])
+        return self._call_scalar(SCALARS[node.function], tuples.spread(node).arguments)
 
     def _call_scalar(self, function: Function[Expr], nodes: Sequence[Node]) -> Expr:
-        arguments = self.arguments(function, nodes)
+        function.check_count(len(nodes))
+        arguments: list[Any] = []
+        for at, node in enumerate(nodes):
+            reader = function.reader(at)
+            if not isinstance(reader, Fixed):
+                arguments.append(self._argument(function, at, node))
+                continue
+            value = self.bind(node)
+            if tree.is_null_constant(value) and not isinstance(None, reader.accepted):
+                return tree.FALSE if function.name in _PREDICATES else tree.NULL
+            if value.variables and reader.vary is not None:
+                arguments.append(read(function.name, reader.vary, value))
+            else:
+                arguments.append(self._fixed(function, reader, value, node))
         try:
-            return function.build(*arguments)
+            return function.build_each_case(arguments)
         except WrongArgument as wanted:
             raise QueryError(f"{function.name} needs {wanted}.") from None
 
@@ -193,16 +282,47 @@ class ExpressionBinder(ABC):
             function = SCALARS[_OPERATOR_FUNCTIONS[operator]]
             value = self._call_scalar(function, (node.left, node.right))
             return value if operator == node.operator else logic.negate(value)
+        if operator in ("IN", "NOT IN") and (ends := _range_ends(node.right)):
+            first, last = (read("A range", as_integer, self.bind(end)) for end in ends)
+            within = comparisons.in_whole_range(self.bind(node.left), first, last)
+            return within if operator == "IN" else logic.negate(within)
         left, right = self.bind(node.left), self.bind(node.right)
         if operator in arithmetic.OPERATIONS:
             return arithmetic.calculate(operator, left, right)
-        return comparisons.compare(operator, left, right)
+        try:
+            return comparisons.compare(operator, left, right)
+        except QueryError as error:
+            if isinstance(node.left, syntax.Unary) and node.left.operator == "!":
+                error.hint = f"NOT binds tighter than `{operator}`. Write `NOT (a {operator} b)`."
+            raise
 
-    def _key(self, node: Node) -> str:
-        key = self.constant(node, "The name of an attribute")
-        if not isinstance(key, (str, int)):
+    def _key(self, key: Expr, node: Node) -> str:
+        name = self._constant(key, node, "The name of an attribute")
+        if not isinstance(name, (str, int)):
             raise QueryError("The name of an attribute must be a string.", node.span)
-        return str(key)
+        return str(name).lower() if isinstance(name, bool) else str(name)
+
+    def _object(self, node: syntax.ObjectLiteral) -> Expr:
+        fields: dict[str, Expr] = {}
+        for key_node, value_node in node.entries:
+            key, value = self.bind(key_node), self.bind(value_node)
+            if not key.variables:
+                fields[self._key(key, key_node)] = value
+                continue
+            key = kinds.as_text(key)
+            with pointing_at(key_node.span):
+                for name in self.possible_names(key):
+                    is_named = comparisons.equal(key, tree.text(name))
+                    fields[name] = logic.choose(is_named, value, fields.get(name, tree.NULL))
+        return tree.make_object(fields)
+
+    def _zip(self, names: Expr, values: Expr, node: Node) -> Expr:
+        if tree.is_null_constant(names):
+            return tree.NULL
+        if names.variables:
+            return objects.zip_by_row(self.possible_names(names), names, values)
+        known = self._constant(names, node, "The names")
+        return objects.zip_known(known, values)
 
     def _index(self, node: syntax.Index) -> Expr:
         base, index = self.bind(node.base), self.bind(node.index)
@@ -217,7 +337,7 @@ class ExpressionBinder(ABC):
         if index.variables:
             return objects.attribute_named_by(base, index)
         with pointing_at(node.index.span):
-            return objects.attribute(base, self._key(node.index))
+            return objects.attribute(base, self._key(index, node.index))
 
     def _with_current[T](self, element: Expr, bind: Callable[[Node], T], node: Node) -> T:
         outer, self.current = self.current, element
@@ -236,10 +356,22 @@ class ExpressionBinder(ABC):
         finally:
             self._element = outer
 
+    def map_elements(self, array: Expr, change: Callable[[Expr], Expr], node: Node) -> Expr:
+        """`change` of each element, where `change` binds a part of `node`."""
+        return map_array(array, change)
+
     def _matching(self, array: Expr, condition: Node | None) -> Expr:
         if condition is None:
             return array
-        return filter_array(array, lambda item: self._with_current(item, self.condition, condition))
+
+        def mark(element: Expr) -> Expr:
+            return self._with_current(element, self.condition, condition)
+
+        marks = self.map_elements(array, mark, condition)
+        if tree.op_of(marks) == "map":
+            return apply("list_filter({0}, {1})", array.type, *marks.args)
+        sql = "CASE WHEN {0} IS NOT NULL THEN list_where({0}, {1}) END"
+        return apply(sql, array.type, array, marks)
 
     def expand(self, node: syntax.Expansion, array: Expr) -> Expr:
         array = arrays.flatten(arrays.or_empty(read("`[*]`", as_array, array)), node.flatten)
@@ -248,7 +380,7 @@ class ExpressionBinder(ABC):
             skip, count = self.limit(node.limit)
             length = None if count is None else tree.integer(count)
             array = arrays.slice_array(array, tree.integer(skip), length)
-        return map_array(array, lambda element: self.project(node, element))
+        return self.map_elements(array, lambda element: self.project(node, element), node)
 
     def _quantified(self, node: syntax.Quantified) -> Expr:
         array = read(node.quantifier.kind, as_array, self.bind(node.array))
@@ -261,10 +393,8 @@ class ExpressionBinder(ABC):
         return tree.share(array, test)
 
     def _array_test(self, node: syntax.ArrayTest) -> Expr:
-        def test(shared: Expr) -> Expr:
-            return self._fits(node.quantifier, self._matching(shared, node.condition), shared)
-
-        return tree.share(read("`[?]`", as_array, self.bind(node.array)), test)
+        array = read("`[?]`", as_array, self.bind(node.array))
+        return self._fits(node.quantifier, self._matching(array, node.condition), array)
 
     def _fits(self, quantifier: syntax.Quantifier, matches: Expr, array: Expr) -> Expr:
         """Whether the matches are as many as asked for. A null array never has enough."""
@@ -272,12 +402,9 @@ class ExpressionBinder(ABC):
         count = quantifier.count
         if count is None:
             wanted = {"ANY": tree.integer(1), "ALL": arrays.length(array), "NONE": tree.integer(0)}
-            return comparisons.compare(
-                "<=" if quantifier.kind == "NONE" else ">=", found, wanted[quantifier.kind]
-            )
-        low, high = count, count
-        if isinstance(count, syntax.Binary) and count.operator == "..":
-            low, high = count.left, count.right
+            operator = "<=" if quantifier.kind == "NONE" else ">="
+            return comparisons.compare(operator, found, wanted[quantifier.kind])
+        low, high = _range_ends(count) or (count, count)
 
         def within(shared: Expr) -> Expr:
             fewest, most = (read("A count", as_number, self.bind(end)) for end in (low, high))
@@ -289,7 +416,13 @@ class ExpressionBinder(ABC):
         return tree.share(found, within)
 
 
-def read(user: str, reader: Callable[[Expr], Expr], value: Expr) -> Expr:
+def _range_ends(node: Node) -> tuple[Node, Node] | None:
+    if isinstance(node, syntax.Binary) and node.operator == "..":
+        return node.left, node.right
+    return None
+
+
+def read[T](user: str, reader: Callable[[Expr], T], value: Expr) -> T:
     """Check and convert a value for the function or operator `user`."""
     try:
         return reader(value)

@@ -10,15 +10,19 @@ from workbench.engine.expressions.conversions import (
     a_kind,
     common_type,
     convert,
+    from_ticks,
     make_array,
     map_array,
     rebuild,
+    scale,
+    ticks,
 )
 from workbench.engine.expressions.sql import LONGEST_PARAMETER
 from workbench.engine.expressions.tree import Constant, Expr, apply, slots
 from workbench.engine.tables import types
 from workbench.engine.tables.types import Type
 
+_MOST_MICROSECONDS = 2**63 // 1000
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
@@ -54,9 +58,23 @@ def comparable(left: Expr, right: Expr) -> tuple[Expr, Expr]:
     left, right = read_like(left, right.type), read_like(right, left.type)
     left, right = _as_date_beside(left, right), _as_date_beside(right, left)
     type = _comparison_type(left.type, right.type)
-    if types.is_timestamp(type) and any(_beyond_nanoseconds(value) for value in (left, right)):
-        type = pa.timestamp("us", type.tz)
-    return convert(left, type), convert(right, type)
+    return _convert_to_compare(left, type), _convert_to_compare(right, type)
+
+
+def _convert_to_compare(value: Expr, type: Type) -> Expr:
+    """A time that nanoseconds cannot hold becomes the nearest that they can."""
+    is_time = types.is_timestamp(type) or types.is_duration(type)
+    if not is_time or type.unit != "ns" or getattr(value.type, "unit", "") == "ns":
+        return convert(value, type)
+    if tree.is_null_constant(value):
+        return Constant(type)
+    count, most = ticks(value, "us"), _MOST_MICROSECONDS
+    if isinstance(count, Constant) and isinstance(count.value, int):
+        count = tree.integer(max(-most, min(count.value, most)))
+    else:
+        sql = f"CASE WHEN {{0}} IS NOT NULL THEN greatest(-{most}, least({{0}}, {most})) END"
+        count = apply(sql, types.INTEGER, count)
+    return from_ticks(scale(count, 1000), type)
 
 
 def _as_date_beside(value: Expr, other: Expr) -> Expr:
@@ -77,24 +95,21 @@ def _comparison_type(left: Type, right: Type) -> Type:
         raise QueryError(f"Cannot compare {first} with {second}.", hint=hint) from None
 
 
-def _beyond_nanoseconds(value: Expr) -> bool:
-    if not (isinstance(value, Constant) and isinstance(value.value, int)):
-        return False
-    days = value.type == types.DATE
-    limit = 106_751 if days else 2**63 // (1000 if value.type.unit == "us" else 1)
-    return abs(value.value) >= limit
-
-
 def read_like(value: Expr, other: Type) -> Expr:
     """A value as it is meant beside one of type `other`: ISO text may stand for a time."""
     if value.type == types.STRING and types.is_instant(other):
         return _text_as_instant(value, other)
-    if not isinstance(value, Constant) or value.value is None:
-        return value
-    if isinstance(value.value, str) and types.is_duration(other):
-        return times.parse_duration(value.value)
-    if isinstance(value.value, str) and pa.types.is_time(other):
+    if value.type == types.STRING and types.is_duration(other):
+        return times.as_duration(value)
+    if value.type == types.STRING and pa.types.is_time(other):
         return apply("CAST({0} AS TIME)", types.TIME, value)
+    if not isinstance(value, Constant):
+        if value.type != types.DATE or times.zone_of(other) == times.UTC:
+            return value
+        midnight, zone = times.in_microseconds(value), times.zone_of(other)
+        return times.from_wall_clock(midnight, zone, pa.timestamp("us", other.tz))
+    if value.value is None:
+        return value
     if types.is_instant(value.type) and types.is_timestamp(other):
         zone = times.zone_of(other)
         zoneless = getattr(value.type, "tz", None) is None
@@ -117,8 +132,8 @@ def _text_as_instant(text: Expr, other: Type) -> Expr:
                 hint='Write it like "2026-12-31" or "2026-12-31T09:30:00".',
             )
         return instant
-    complaint = """'"' || {0} || '" is not a date, so it cannot be compared with a timestamp.'"""
-    failure = logic.fail(apply(complaint, types.STRING, text), instant.type)
+    complaint = "is not a date, so it cannot be compared with a timestamp."
+    failure = logic.fail_on(text, complaint, instant.type)
     sql = "CASE WHEN {0} IS NOT NULL THEN coalesce({1}, {2}) END"
     return apply(sql, instant.type, text, instant, failure)
 
@@ -127,9 +142,8 @@ def member(value: Expr, array: Expr) -> Expr:
     if array.type == types.NULL:
         return tree.FALSE
     if not types.is_array(array.type):
-        hint = (
-            "To search in text, write `CONTAINS(text, part)`." if array.type == types.STRING else ""
-        )
+        is_text = array.type == types.STRING
+        hint = "To search in text, write `CONTAINS(text, part)`." if is_text else ""
         raise QueryError(f"IN needs an array on its right, not {a_kind(array.type)}.", hint=hint)
     value, array = comparable_with_elements(value, array)
 
@@ -143,6 +157,21 @@ def member(value: Expr, array: Expr) -> Expr:
     return logic.is_true(apply("list_position({1}, {0}) > 0", types.BOOL, value, array))
 
 
+def in_whole_range(value: Expr, first: Expr, last: Expr) -> Expr:
+    """`value IN first..last`, without building the range."""
+
+    def test(shared: Expr) -> Expr:
+        def between(low: Expr, high: Expr) -> Expr:
+            return logic.all_of([compare(">=", shared, low), compare("<=", shared, high)])
+
+        within = logic.any_of([between(first, last), between(last, first)])
+        if types.is_integer(shared.type):
+            return within
+        return logic.all_of([within, logic.is_true(apply("{0} = floor({0})", types.BOOL, shared))])
+
+    return tree.share(value, test)
+
+
 def comparable_with_elements(value: Expr, array: Expr) -> tuple[Expr, Expr]:
     value = read_like(value, array.type.value_type)
     is_long = isinstance(array, tree.Values) and len(array.array) > LONGEST_PARAMETER
@@ -151,7 +180,12 @@ def comparable_with_elements(value: Expr, array: Expr) -> tuple[Expr, Expr]:
     else:
         array = map_array(array, lambda element: read_like(element, value.type))
     type = _comparison_type(value.type, array.type.value_type)
-    return convert(value, type), convert(array, types.array_of(type))
+    if getattr(type, "unit", "") == "ns" and array.type.value_type != type:
+        if isinstance(array, tree.Array):
+            array = make_array([_convert_to_compare(item, type) for item in array.args])
+        else:
+            array = map_array(array, lambda element: _convert_to_compare(element, type))
+    return _convert_to_compare(value, type), convert(array, types.array_of(type))
 
 
 def _split_off_nulls(array: Expr) -> tuple[Expr, bool] | None:
@@ -189,13 +223,9 @@ def sort_key(value: Expr) -> Expr:
     def null_first(part: Expr) -> Expr:
         return tree.make_object({"known": logic.negate(logic.is_null(part)), "key": sort_key(part)})
 
+    def by_name(fields: dict[str, Expr]) -> Expr:
+        return tree.make_object({name: null_first(fields[name]) for name in sorted(fields)})
+
     if types.is_array(value.type):
         return map_array(value, null_first)
-    if types.is_object(value.type):
-        return rebuild(
-            value,
-            lambda fields: tree.make_object(
-                {key: null_first(fields[key]) for key in sorted(fields)}
-            ),
-        )
-    return value
+    return rebuild(value, by_name) if types.is_object(value.type) else value

@@ -15,6 +15,10 @@ INTEGER_DIGITS = 19
 MICROSECONDS_A_DAY = 86_400_000_000
 
 
+class MixedTypesError(QueryError):
+    """Values that must share a type do not."""
+
+
 def a_kind(type: Type) -> str:
     """A type with its article, for messages."""
     kind = types.kind_of(type)
@@ -70,7 +74,7 @@ def _common_number(left: Type, right: Type) -> Type:
     if types.FLOAT in (left, right):
         return types.FLOAT
     if types.is_decimal(left) or types.is_decimal(right):
-        return decimal_type(*map(max, digits_of(left), digits_of(right)))
+        return decimal_type(*map(max, digits_of(left), digits_of(right), strict=True))
     return left if left == right else types.WIDE_INTEGER
 
 
@@ -82,7 +86,7 @@ def unify(values: Iterable[Expr], where: str) -> list[Expr]:
     except TypeError as clash:
         first, second = clash.args
         message = f"{where} must have one type, but this mixes {first} and {second}."
-        raise QueryError(message, hint="Convert with TO_STRING or TO_NUMBER.") from None
+        raise MixedTypesError(message, hint="Convert with TO_STRING or TO_NUMBER.") from None
     return [convert(value, type) for value in values]
 
 
@@ -104,6 +108,8 @@ def convert(value: Expr, type: Type) -> Expr:
     if types.is_timestamp(type) or types.is_duration(type):
         return from_ticks(ticks(value, type.unit), type)
     if isinstance(value, Constant) and isinstance(value.value, (int, float)):
+        if pa.types.is_time(type):
+            return Constant(type, value=value.value * 1000)
         return Constant(type, value=float(value.value) if type == types.FLOAT else int(value.value))
     op = "cast" if type in (types.INTEGER, types.FLOAT) else ""
     return apply(f"CAST({{0}} AS {types.sql_type(type)})", type, value, op=op)
@@ -126,7 +132,8 @@ def map_array(array: Expr, change: Callable[[Expr], Expr]) -> Expr:
     function = tree.function_of(array.type.value_type, change)
     if function.args[0] == function.args[1]:
         return array
-    return apply("list_transform({0}, {1})", types.array_of(function.type), array, function)
+    type = types.array_of(function.type)
+    return apply("list_transform({0}, {1})", type, array, function, op="map")
 
 
 def filter_array(array: Expr, keep: Callable[[Expr], Expr]) -> Expr:

@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import KeysView, Mapping, ValuesView
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from workbench.engine.tables.frames import to_arrow_column
 from workbench.engine.tables.storage import normalise_array
 from workbench.engine.tables.types import Type
 
-_SEQUENCES = (list, tuple, set, frozenset, range, type({}.keys()), type({}.values()))
+_SEQUENCES = (list, tuple, set, frozenset, range, KeysView, ValuesView)
 
 
 def from_literal(value: bool | int | float | str | None) -> Constant:
@@ -63,7 +63,10 @@ def _from_python(value: Any, name: str) -> Expr:
         return from_array(value)
     if isinstance(value, (uuid.UUID, os.PathLike)):
         return tree.text(str(value))
-    return from_scalar(to_arrow_column(pd.Series([value]), name)[0])
+    try:
+        return from_scalar(to_arrow_column(pd.Series([value]), name)[0])
+    except TableError:
+        raise TypeError from None
 
 
 def from_array(array: pa.Array | pa.ChunkedArray) -> tree.Values:

@@ -107,3 +107,9 @@ def fail(message: Expr, type: types.Type) -> Expr:
     """Stop the query with a message, if this value is ever needed."""
     sql = f"CAST(error('{FAILURE_MARK}' || {{0}}) AS {types.sql_type(type)})"
     return apply(sql, type, message)
+
+
+def fail_on(text: Expr, complaint: str, type: types.Type) -> Expr:
+    """Like `fail`, with a message that starts by quoting a text."""
+    sql = """'"' || left(replace({0}, chr(10), ' '), 80) || '" ' || {1}"""
+    return fail(apply(sql, types.STRING, text, tree.text(complaint)), type)

@@ -1,8 +1,10 @@
 """Typed expressions. Each operation carries its SQL, and a name if the kernels know it too."""
 
+import collections
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -13,9 +15,12 @@ from workbench.engine.tables import types
 from workbench.engine.tables.types import Type
 
 LARGEST_EXPRESSION = 100_000
+# DuckDB's planning time doubles with each lambda inside another.
+DEEPEST_LAMBDAS = 14
 # An operand up to this size is written twice rather than bound to a name.
 LARGEST_REPEATED = 24
 
+_SLOT = re.compile(r"(?<!\{)\{(\d+)\}")
 _ids = itertools.count()
 
 
@@ -25,12 +30,16 @@ class Expr:
     args: tuple[Expr, ...] = ()
 
     def __post_init__(self) -> None:
-        if self.size > LARGEST_EXPRESSION:
+        if self.size > LARGEST_EXPRESSION or self.lambda_depth > DEEPEST_LAMBDAS:
             raise QueryError("This expression is too large.", hint="Name its parts with LET.")
 
     @functools.cached_property
     def size(self) -> int:
         return 1 + sum(arg.size for arg in self.args)
+
+    @functools.cached_property
+    def lambda_depth(self) -> int:
+        return isinstance(self, Lambda) + max((arg.lambda_depth for arg in self.args), default=0)
 
     @functools.cached_property
     def variables(self) -> frozenset[Variable]:
@@ -168,9 +177,8 @@ def share(value: Expr, body: Callable[[Expr], Expr]) -> Expr:
 
 
 def apply(sql: str, type: Type, *args: Expr, op: str = "") -> Expr:
-    repeated = (
-        [at for at in range(len(args)) if sql.count(f"{{{at}}}") > 1] if len(args) < 9 else []
-    )
+    uses = collections.Counter(_SLOT.findall(sql))
+    repeated = [at for at in range(len(args)) if uses[str(at)] > 1]
 
     def build(args: tuple[Expr, ...], pending: list[int]) -> Expr:
         if not pending:

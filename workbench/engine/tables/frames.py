@@ -1,7 +1,7 @@
 """pandas DataFrames as sources. Columns are read live, so every edit shows."""
 
+import datetime
 import functools
-import uuid
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,9 +9,18 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.errors import TableError
+from workbench.engine.tables import types
 from workbench.engine.tables.source import MemoryScan, Scan, Source
+from workbench.engine.tables.storage import normalise_array
 
 NOT_A_TIME = np.iinfo(np.int64).min
+_KINDS: tuple[type | tuple[type, ...], ...] = (
+    (bool, np.bool_),
+    (datetime.datetime, np.datetime64),
+    datetime.date,
+    datetime.time,
+    (datetime.timedelta, np.timedelta64),
+)
 
 
 class PandasSource(Source):
@@ -77,10 +86,26 @@ def _to_arrow(values: pd.Series | pd.Index) -> pa.Array | pa.ChunkedArray:
         return pa.array(values.astype("str"))
     if isinstance(dtype, pd.SparseDtype):
         return pa.array(np.asarray(values), from_pandas=True)
-    array = pa.array(values, from_pandas=True)
+    return _from_objects(values) if dtype == np.object_ else pa.array(values, from_pandas=True)
+
+
+def _from_objects(values: pd.Series | pd.Index) -> pa.Array | pa.ChunkedArray:
+    try:
+        array = pa.array(values, from_pandas=True)
+    except OverflowError:  # integers beyond 64 bits
+        return pa.array(values, pa.decimal128(types.MOST_DECIMAL_DIGITS, 0), from_pandas=True)
     if isinstance(array.type, pa.UuidType):
-        return pa.array([str(id) if isinstance(id, uuid.UUID) else None for id in array.tolist()])
+        return normalise_array(array, types.STRING)
+    if pa.types.is_temporal(array.type) or pa.types.is_floating(array.type):
+        # Arrow would read a bool as a float, a number as a time and a datetime as a date.
+        kinds = {_kind_of(kind) for kind in set(map(type, values.dropna().tolist()))}
+        if len(kinds) > 1:
+            raise TypeError("its values differ in type")
     return array
+
+
+def _kind_of(python_type: type) -> int | None:
+    return next((at for at, kind in enumerate(_KINDS) if issubclass(python_type, kind)), None)
 
 
 def _unreadable(values: pd.Series | pd.Index, name: str, error: Exception) -> TableError:

@@ -1,17 +1,18 @@
 """Whatever a user passes as a table, turned into a source."""
 
+import contextlib
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.errors import TableError
-from workbench.engine.tables import spill
+from workbench.engine.tables import spill, types
 from workbench.engine.tables.files import read
 from workbench.engine.tables.frames import PandasSource, to_arrow_column
 from workbench.engine.tables.source import MemoryScan, Scan, Source
@@ -36,17 +37,36 @@ class PolarsSource(Source):
 
     @property
     def names(self) -> Sequence[str]:
-        return self._frame.collect_schema().names()
+        with _polars_errors():
+            return self._frame.collect_schema().names()
 
     def scan(self, columns: Sequence[str]) -> Scan:
         polars = sys.modules["polars"]
         # By position, because Polars reads some names as patterns.
         positions = [self.names.index(name) for name in columns] or range(len(self.names))[:1]
-        frame = self._frame.select(polars.nth(*positions))
-        if isinstance(frame, polars.LazyFrame):
-            frame = frame.collect()
-        table = frame.to_arrow(compat_level=polars.CompatLevel.newest())
+        with _polars_errors():
+            frame = self._frame.select(polars.nth(*positions))
+            if isinstance(frame, polars.LazyFrame):
+                frame = frame.collect()
+            for name, dtype in frame.schema.items():
+                if dtype == polars.Object and name in columns:
+                    message = f"The column `{name}` cannot be read: it holds Python objects."
+                    raise TableError(message, hint="Give it a Polars type first.")
+            # Arrow has no integers of 128 bits.
+            wide = polars.Decimal(types.MOST_DECIMAL_DIGITS, 0)
+            if not {polars.Int128, polars.UInt128}.isdisjoint(frame.dtypes):
+                frame = frame.cast({polars.Int128: wide, polars.UInt128: wide})
+            table = frame.to_arrow(compat_level=polars.CompatLevel.newest())
         return MemoryScan(table.select(columns), self._frame, table.num_rows)
+
+
+@contextlib.contextmanager
+def _polars_errors() -> Iterator[None]:
+    try:
+        yield
+    except (sys.modules["polars"].exceptions.PolarsError, pa.ArrowException, OSError) as error:
+        reason = str(error).partition("\n")[0]
+        raise TableError(f"The Polars frame cannot be read: {reason}") from None
 
 
 class RecordSource(Source):

@@ -27,6 +27,8 @@ def normalise_array(array: pa.Array, type: Type) -> pa.Array:
 
 
 def _convert(array: pa.Array, type: Type, target: Type) -> pa.Array:
+    if isinstance(array.type, pa.UuidType):
+        return pa.array([id and str(id) for id in array.to_pylist()], target)
     if isinstance(array, pa.ExtensionArray):
         return _convert(array.storage, type, target)
     if isinstance(array, pa.DictionaryArray):

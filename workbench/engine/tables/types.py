@@ -114,6 +114,10 @@ def normalise(type: Type) -> Type:
     >>> str(normalise(pa.list_(pa.dictionary(pa.int8(), pa.string()))))
     'large_list<item: large_string>'
     """
+    if isinstance(type, pa.UuidType):
+        return STRING
+    if isinstance(type, pa.Bool8Type):
+        return BOOL
     if isinstance(type, pa.BaseExtensionType):
         return normalise(type.storage_type)
     if is_type.is_dictionary(type) or is_type.is_run_end_encoded(type):

@@ -25,9 +25,15 @@ from workbench.engine.tables.types import INTEGER
 
 
 def or_empty(array: Expr) -> Expr:
-    if isinstance(array, (tree.Array, tree.Values)):
-        return array
-    return logic.coalesce([array, make_array([])])
+    return array if _is_never_null(array) else logic.coalesce([array, make_array([])])
+
+
+def _is_never_null(array: Expr) -> bool:
+    if tree.op_of(array) == "map":
+        return _is_never_null(array.args[0])
+    if tree.op_of(array) == "coalesce":
+        return _is_never_null(array.args[-1])
+    return isinstance(array, (tree.Array, tree.Values))
 
 
 @define("LENGTH COUNT", as_is)
@@ -41,7 +47,8 @@ def length(value: Expr) -> Expr:
 
 def element_at(array: Expr, index: Expr) -> Expr:
     """A negative index counts from the end."""
-    return apply("{0}[{1} + CAST({1} >= 0 AS BIGINT)]", array.type.value_type, array, index)
+    sql = f"{{0}}[CASE WHEN {{1}} < 0 THEN {{1}} WHEN {{1}} < {2**62} THEN {{1}} + 1 END]"
+    return apply(sql, array.type.value_type, array, index)
 
 
 @define("FIRST", as_array)
@@ -96,6 +103,8 @@ def push(array: Expr, value: Expr, only_new: bool = False) -> Expr:
 
 @define("REVERSE", as_is)
 def reverse(value: Expr) -> Expr:
+    if value.type == types.NULL:
+        return value
     if types.is_array(value.type):
         return apply("list_reverse({0})", value.type, value)
     return apply("reverse({0})", types.STRING, as_text(value))

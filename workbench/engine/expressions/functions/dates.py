@@ -6,13 +6,19 @@ import time
 import pyarrow as pa
 
 from workbench.engine.errors import QueryError
-from workbench.engine.expressions import times, tree
+from workbench.engine.expressions import logic, times, tree
 from workbench.engine.expressions.arithmetic import calculate, round_to_ticks, signed
-from workbench.engine.expressions.conversions import from_ticks, scale, ticks
+from workbench.engine.expressions.conversions import (
+    from_ticks,
+    map_array,
+    scale,
+    ticks,
+    unless_null,
+)
 from workbench.engine.expressions.functions.kinds import as_text, milliseconds
 from workbench.engine.expressions.functions.registry import (
-    FIXED_TEXT,
-    FLAG,
+    STRICT_FLAG,
+    Cases,
     Fixed,
     WrongArgument,
     as_integer,
@@ -64,6 +70,8 @@ _PLACEHOLDERS = {
     "%fff": ("strftime({0}, '%g')", "millisecond"),
     "%f": ("millisecond({0}) % 1000", "millisecond"),
 }
+_ESCAPES = {"%%": "%", "%&": ""}
+_ANY_PLACEHOLDER = "|".join([*_PLACEHOLDERS, *_ESCAPES])
 
 
 def as_instant(value: Expr) -> Expr:
@@ -82,6 +90,19 @@ def as_zone(value: Expr) -> Expr:
     if value.type not in (STRING, types.NULL):
         raise WrongArgument("the name of a time zone")
     return as_text(value)
+
+
+def _units(text: Expr) -> Cases:
+    if text.type != STRING:
+        raise WrongArgument("a unit of time")
+
+    def unknown(type: Type) -> Expr:
+        return unless_null(text, logic.fail_on(text, "is not a unit of time.", type))
+
+    return Cases([(times.names_unit(text, unit), unit) for unit in MICROSECONDS], unknown)
+
+
+UNIT = Fixed("a unit of time", str, _units)
 
 
 def _coarse(instant: Expr, zone: Expr, unit: str) -> Expr:
@@ -139,12 +160,12 @@ def iso8601(date: Expr, *parts: Expr) -> Expr:
     return times.iso_text(_from_parts(date, parts))
 
 
-@define("DATE_TRUNC", as_instant, FIXED_TEXT, as_zone)
+@define("DATE_TRUNC", as_instant, UNIT, as_zone)
 def truncate(date: Expr, unit: str, zone: Expr | None = None) -> Expr:
     return round_down(date, 1, unit, zone)
 
 
-@define("DATE_ROUND", as_instant, Fixed("a whole number", int), FIXED_TEXT, as_zone)
+@define("DATE_ROUND", as_instant, Fixed("a whole number", int), UNIT, as_zone)
 def round_down(date: Expr, amount: int, unit: str, zone: Expr | None = None) -> Expr:
     unit = times.unit_named(unit)
     if not 0 < amount * MICROSECONDS[unit] < 2**62:
@@ -159,16 +180,14 @@ def round_down(date: Expr, amount: int, unit: str, zone: Expr | None = None) -> 
             months = amount * MONTHS[unit]
             sql = f"time_bucket(to_months({months}), {{0}}, TIMESTAMP '2000-01-01')"
             sql = f"CAST(date_trunc('{unit}', {{0}}) AS TIMESTAMP)" if amount == 1 else sql
-            return times.from_wall_clock(
-                apply(sql, NAIVE_TIMESTAMP, _clock(shared, zone, "day")), zone, type
-            )
+            start = apply(sql, NAIVE_TIMESTAMP, _clock(shared, zone, "day"))
+            return times.from_wall_clock(start, zone, type)
         clock = ticks(_clock(shared, zone, grain), "us")
         monday = 4 * MICROSECONDS["day"] if unit == "week" else 0
         excess = apply(f"(({{0}} - {monday}) % {step} + {step}) % {step}", INTEGER, clock)
         if grain == "day":
-            return times.from_wall_clock(
-                from_ticks(calculate("-", clock, excess), NAIVE_TIMESTAMP), zone, type
-            )
+            start = from_ticks(calculate("-", clock, excess), NAIVE_TIMESTAMP)
+            return times.from_wall_clock(start, zone, type)
         # Going back from the instant keeps the hour that clocks repeat in autumn apart.
         return from_ticks(calculate("-", ticks(_coarse(shared, zone, grain), "us"), excess), type)
 
@@ -176,22 +195,36 @@ def round_down(date: Expr, amount: int, unit: str, zone: Expr | None = None) -> 
 
 
 def _shift(date: Expr, amount: Expr, unit: str, zone: Expr | None) -> Expr:
+    """Days and longer units follow the calendar of the zone, and shorter ones are elapsed time."""
     type = _result_type(date, zone)
     zone = zone or times.zone_of(date.type)
-    if unit in MONTHS:
-        months = calculate("*", amount, tree.integer(MONTHS[unit]))
-        whole = as_integer(months)
-        rest = calculate("*", calculate("-", months, whole), tree.integer(MICROSECONDS["month"]))
-        sql = "{0} + to_months(CAST({1} AS INTEGER)) + to_microseconds(CAST({2} AS BIGINT))"
-        clock = apply(sql, NAIVE_TIMESTAMP, times.to_wall_clock(date, zone), whole, rest)
-        return times.from_wall_clock(clock, zone, type)
-    elapsed = round_to_ticks(
-        calculate("*", amount, tree.integer(MICROSECONDS[unit])), types.DURATION
-    )
-    if unit in ("week", "day") and times.fixed_offset(zone) is None:
-        clock = calculate("+", times.to_wall_clock(date, zone), elapsed)
-        return times.from_wall_clock(clock, zone, type)
-    return calculate("+", date, elapsed)
+    is_fixed = times.fixed_offset(zone) is not None
+    if unit not in MONTHS and (is_fixed or unit not in ("week", "day")):
+        return calculate("+", date, _elapsed(amount, unit))
+    may_stay = not (is_fixed or (isinstance(amount, Constant) and amount.value))
+
+    def on_calendar(shared: Expr) -> Expr:
+        clock = times.to_wall_clock(shared, zone)
+        if unit in MONTHS:
+            months = calculate("*", amount, tree.integer(MONTHS[unit]))
+            whole = as_integer(months)
+            rest = _elapsed(calculate("-", months, whole), "month")
+            sql = "{0} + to_months(CAST({1} AS INTEGER)) + to_microseconds({2})"
+            clock = apply(sql, NAIVE_TIMESTAMP, clock, whole, rest)
+        else:
+            clock = calculate("+", clock, _elapsed(amount, unit))
+        shifted = times.from_wall_clock(clock, zone, type)
+        if not may_stay:
+            return shifted
+        # Adding nothing stays in the second of two hours with the same name.
+        sql = "CASE WHEN {0} = 0 THEN {1} ELSE {2} END"
+        return apply(sql, type, amount, times.in_microseconds(shared), shifted)
+
+    return tree.share(date, on_calendar) if may_stay else on_calendar(date)
+
+
+def _elapsed(amount: Expr, unit: str) -> Expr:
+    return round_to_ticks(calculate("*", amount, tree.integer(MICROSECONDS[unit])), types.DURATION)
 
 
 def _add(date: Expr, amount: Expr, unit: str | None, zone: Expr | None, sign: str) -> Expr:
@@ -201,27 +234,35 @@ def _add(date: Expr, amount: Expr, unit: str | None, zone: Expr | None, sign: st
         if unit is None and not tree.is_null_constant(amount):
             raise QueryError("An amount of time needs a unit.", hint='Add one, like `"days"`.')
         return _shift(date, signed(sign, as_number(amount)), times.unit_named(unit or "d"), zone)
-    if not isinstance(amount, Constant):
-        raise QueryError("An ISO duration must be the same for all rows.")
-    period = times.parse_period(str(amount.value))
-    zone = zone if unit is None else tree.text(unit)
-    for count, name in ((period.months, "month"), (period.days, "day")):
-        if count:
-            date = _shift(date, signed(sign, tree.integer(count)), name, zone)
-    return calculate(sign, date, Constant(types.DURATION, value=period.microseconds))
+    if isinstance(amount, Constant) and isinstance(amount.value, str):
+        months, days, microseconds = map(tree.integer, times.parse_period(amount.value))
+        calendar: dict[str, Expr] = {"month": months, "day": days}
+        elapsed = round_to_ticks(microseconds, types.DURATION)
+    else:
+        *counts, rest = times.computed_period(amount)
+        calendar = dict(zip(("month", "day"), counts, strict=True))
+        elapsed = round_to_ticks(rest, types.DURATION)
+    if unit in MICROSECONDS:
+        hint = "Only a time zone may follow, which must be the same for all rows."
+        raise QueryError("An ISO duration takes no unit.", hint=hint)
+    zone = zone if unit is None else tree.text(unit)  # a duration has no unit before its zone
+    for name, count in calendar.items():
+        if count != tree.integer(0):
+            date = _shift(date, signed(sign, count), name, zone)
+    return calculate(sign, date, elapsed)
 
 
-@define("DATE_ADD", as_instant, as_is, FIXED_TEXT, as_zone)
+@define("DATE_ADD", as_instant, as_is, UNIT, as_zone)
 def add(date: Expr, amount: Expr, unit: str | None = None, zone: Expr | None = None) -> Expr:
     return _add(date, amount, unit, zone, "+")
 
 
-@define("DATE_SUBTRACT", as_instant, as_is, FIXED_TEXT, as_zone)
+@define("DATE_SUBTRACT", as_instant, as_is, UNIT, as_zone)
 def subtract(date: Expr, amount: Expr, unit: str | None = None, zone: Expr | None = None) -> Expr:
     return _add(date, amount, unit, zone, "-")
 
 
-@define("DATE_DIFF", as_instant, as_instant, FIXED_TEXT, FLAG)
+@define("DATE_DIFF", as_instant, as_instant, UNIT, STRICT_FLAG)
 def difference(start: Expr, end: Expr, unit: str, as_float: bool = False) -> Expr:
     elapsed = calculate("-", ticks(end, "us"), ticks(start, "us"))
     amount = calculate("/", elapsed, tree.integer(MICROSECONDS[times.unit_named(unit)]))
@@ -229,8 +270,8 @@ def difference(start: Expr, end: Expr, unit: str, as_float: bool = False) -> Exp
 
 
 def as_duration(value: Expr) -> Expr:
-    if isinstance(value, Constant) and isinstance(value.value, str):
-        return times.parse_duration(value.value)
+    if value.type == STRING:
+        return times.as_duration(value)
     if value.type == types.NULL:
         return Constant(types.DURATION)
     if not types.is_duration(value.type):
@@ -244,9 +285,12 @@ def seconds(duration: Expr) -> Expr:
     return calculate("/", ticks(duration, unit), tree.real(1e9 if unit == "ns" else 1e6))
 
 
-@define("DATE_FORMAT", as_instant, FIXED_TEXT, as_zone)
-def format_date(date: Expr, format: str, zone: Expr | None = None) -> Expr:
-    pieces = re.split(f"({'|'.join(_PLACEHOLDERS)}|%%|%&)", format)
+@define("DATE_FORMAT", as_instant, as_text, as_zone)
+def format_date(date: Expr, format: Expr, zone: Expr | None = None) -> Expr:
+    if not (isinstance(format, Constant) and isinstance(format.value, str)):
+        clock = _clock(date, zone, "millisecond")
+        return tree.share(clock, lambda shared: _format_by_row(shared, format))
+    pieces = re.split(f"({_ANY_PLACEHOLDER})", format.value)
     units = [_PLACEHOLDERS[piece][1] for piece in pieces if piece in _PLACEHOLDERS]
     finest = min(units, key=MICROSECONDS.__getitem__, default="day")
 
@@ -254,10 +298,22 @@ def format_date(date: Expr, format: str, zone: Expr | None = None) -> Expr:
         parts = [
             apply(_PLACEHOLDERS[piece][0], STRING, clock)
             if piece in _PLACEHOLDERS
-            else tree.text({"%%": "%", "%&": ""}.get(piece, piece))
+            else tree.text(_ESCAPES.get(piece, piece))
             for piece in pieces
         ]
         sql = f"CASE WHEN {{0}} IS NOT NULL THEN concat({slots(len(parts), first=1)}) END"
         return apply(sql, STRING, clock, *parts)
 
     return tree.share(_clock(date, zone, finest), write)
+
+
+def _format_by_row(clock: Expr, format: Expr) -> Expr:
+    texts = {name: f"CAST({sql} AS VARCHAR)" for name, (sql, _) in _PLACEHOLDERS.items()}
+    texts |= {name: f"'{text}'" for name, text in _ESCAPES.items()}
+    cases = " ".join(f"WHEN '{name}' THEN {sql}" for name, sql in texts.items())
+    sql = f"regexp_extract_all({{0}}, '(?s){_ANY_PLACEHOLDER}|.')"
+    pieces = apply(sql, types.array_of(STRING), format)
+    filled = map_array(
+        pieces, lambda x: apply(f"CASE {{1}} {cases} ELSE {{1}} END", STRING, clock, x)
+    )
+    return unless_null(clock, apply("array_to_string({0}, '')", STRING, filled))

@@ -57,10 +57,10 @@ def to_number(value: Expr) -> Expr:
         case "string":
             # DuckDB alone would also read "inf", "nan" and "1_000".
             number = r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*"
-            sql = (
-                f"CASE WHEN regexp_full_match({{0}}, '{number}') THEN try_cast({{0}} AS DOUBLE) END"
-            )
-            return apply(sql, types.FLOAT, value)
+            is_number = f"regexp_full_match({{0}}, '{number}')"
+            sql = f"CASE WHEN {is_number} THEN TRY_CAST({{0}} AS DOUBLE) END"
+            parsed = apply(sql, types.FLOAT, value)
+            return apply("CASE WHEN isfinite({0}) THEN {0} END", types.FLOAT, parsed)
         case "timestamp" | "duration":
             return milliseconds(value)
         case "array":
@@ -103,6 +103,8 @@ def as_text(value: Expr) -> Expr:
     sql = "CAST({0} AS VARCHAR)"
     if types.is_float(type):
         whole = "CAST(CAST({0} AS HUGEINT) AS VARCHAR)"
+        for zeros in (4, 5):  # as in JSON, an exponent starts below 0.000001
+            sql = rf"regexp_replace({sql}, '(\d)\.?(\d*)e-0{zeros + 1}', '0.{'0' * zeros}\1\2')"
         other = f"replace({sql}, 'e-0', 'e-')"
         sql = f"CASE WHEN {{0}} = trunc({{0}}) AND abs({{0}}) < 1e21 THEN {whole} ELSE {other} END"
     elif types.is_decimal(type) and type.scale:

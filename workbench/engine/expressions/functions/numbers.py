@@ -133,7 +133,11 @@ def number_range(start: Expr, stop: Expr, step: Expr | None = None) -> Expr:
     # The small excess keeps the end of RANGE(0, 0.3, 0.1).
     steps = without_nan(calculate("/", calculate("-", stop, start), step))
     too_long = logic.fail(tree.text(f"A range is longer than {LONGEST_RANGE:,}."), types.INTEGER)
-    sql = f"CASE WHEN {{0}} >= {LONGEST_RANGE} THEN {{1}} ELSE CAST(floor({{0}} + 1e-9) AS BIGINT) END"
+    whole_steps = "CAST(floor(greatest({0}, -1) + 1e-9) AS BIGINT)"
+    sql = (
+        f"CASE WHEN {{0}} >= {LONGEST_RANGE} THEN {{1}}"
+        f" WHEN {{0}} IS NOT NULL THEN {whole_steps} END"
+    )
     last = apply(sql, types.INTEGER, steps, too_long)
     nth = tree.function_of(types.INTEGER, lambda n: calculate("+", start, calculate("*", n, step)))
     sql = "list_transform(generate_series(0, {0}), {1})"

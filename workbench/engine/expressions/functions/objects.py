@@ -2,8 +2,16 @@
 
 from workbench.engine.errors import QueryError, suggest
 from workbench.engine.expressions import comparisons, literals, logic, tree
-from workbench.engine.expressions.conversions import a_kind, fields_of, make_array, rebuild, unify
-from workbench.engine.expressions.functions.arrays import nth
+from workbench.engine.expressions.conversions import (
+    a_kind,
+    fields_of,
+    filter_array,
+    make_array,
+    map_array,
+    rebuild,
+    unify,
+)
+from workbench.engine.expressions.functions.arrays import last, nth
 from workbench.engine.expressions.functions.kinds import as_text
 from workbench.engine.expressions.functions.registry import (
     FLAG,
@@ -13,6 +21,7 @@ from workbench.engine.expressions.functions.registry import (
     as_object,
     define,
 )
+from workbench.engine.expressions.functions.strings import as_texts
 from workbench.engine.expressions.tree import Expr, apply
 from workbench.engine.tables import types
 
@@ -23,9 +32,8 @@ def attribute(value: Expr, name: str) -> Expr:
     if value.type == types.NULL:
         return tree.NULL
     if not types.is_object(value.type):
-        hint = (
-            f"For that of each element, write `[*].{name}`." if types.is_array(value.type) else ""
-        )
+        is_array = types.is_array(value.type)
+        hint = f"For that of each element, write `[*].{name}`." if is_array else ""
         raise QueryError(f"There is no attribute `{name}` on {a_kind(value.type)}.", hint=hint)
     fields = fields_of(value)
     if name in fields:
@@ -93,12 +101,33 @@ def unset(object: Expr, name: str | list[str], *others: str | list[str]) -> Expr
 
 
 def as_objects(value: Expr) -> Expr:
-    """An object, or an array whose objects are known one by one."""
-    if (items := literals.elements(value)) is None:
+    """An object, or an array of objects."""
+    if not types.is_array(value.type):
         return as_object(value)
-    if items and not types.is_object(items[0].type):
+    if types.kind_of(value.type.value_type) not in ("object", "null"):
         raise WrongArgument("objects")
-    return value
+    return value if isinstance(value, tree.Array) else _merge_elements(value)
+
+
+def _merge_elements(array: Expr) -> Expr:
+    """The objects of an array all have the same attributes, so null stands for one left out."""
+    element = array.type.value_type
+
+    def merged(shared: Expr) -> Expr:
+        def last_value(name: str) -> Expr:
+            values = map_array(shared, lambda item: attribute(item, name))
+            return last(filter_array(values, lambda value: logic.negate(logic.is_null(value))))
+
+        return tree.make_object({name: last_value(name) for name in element.names})
+
+    if element == types.NULL:
+        return tree.make_object({})
+    return tree.make_object(fields_of(tree.share(array, merged)))
+
+
+def _alike(one: Expr, other: Expr) -> bool:
+    kinds = {types.kind_of(one.type), types.kind_of(other.type)}
+    return one.type == other.type or "null" in kinds or kinds in ({"number"}, {"timestamp"})
 
 
 @define("MERGE", as_objects)
@@ -111,14 +140,29 @@ def merge(object: Expr, *others: Expr) -> Expr:
                 continue
             absent = logic.is_null(item)
             for name, value in fields_of(item).items():
-                # A null object, as from a left join, leaves the earlier value.
-                earlier = name in merged and absent != tree.FALSE
-                merged[name] = logic.choose(absent, merged[name], value) if earlier else value
+                # A null object, as from a left join, leaves an earlier value that fits.
+                if absent != tree.FALSE and name in merged and _alike(merged[name], value):
+                    value = logic.choose(absent, merged[name], value)
+                merged[name] = value
     return tree.make_object(merged)
 
 
-@define("ZIP", Fixed("an array of names", list), as_array)
-def zip_object(names: list[object], values: Expr) -> Expr:
+def as_names(value: Expr) -> Expr:
+    return as_texts(as_array(value))
+
+
+@define("ZIP", as_names, as_array)
+def zip_object(names: Expr, values: Expr) -> Expr:
+    """For written names. A binder works out any others, and calls one of the next two."""
+    return zip_known(literals.to_python(names), values)
+
+
+def zip_by_row(possible: list[str], names: Expr, values: Expr) -> Expr:
+    sql, type = "{0}[list_position({1}, {2})]", values.type.value_type
+    return tree.make_object({n: apply(sql, type, values, names, tree.text(n)) for n in possible})
+
+
+def zip_known(names: list[str | None], values: Expr) -> Expr:
     known = literals.elements(values)
     if known is not None and len(known) != len(names):
         raise QueryError(f"ZIP has {len(names)} names for {len(known)} values.")

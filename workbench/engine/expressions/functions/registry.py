@@ -1,12 +1,12 @@
 """How a function says what it takes."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from workbench.engine.errors import QueryError
-from workbench.engine.expressions import tree
+from workbench.engine.expressions import logic, tree
 from workbench.engine.expressions.arithmetic import is_numeric
 from workbench.engine.expressions.conversions import convert, widened
 from workbench.engine.expressions.tree import Constant, Expr, apply
@@ -17,18 +17,36 @@ class WrongArgument(Exception):
     """Raised with what was wanted instead, as in "a number"."""
 
 
+class Cases(NamedTuple):
+    """The few values that an argument can have, each after the condition for it."""
+
+    values: Sequence[tuple[Expr, Any]]
+    otherwise: Callable[[types.Type], Expr] = Constant
+
+
 @dataclass(frozen=True)
 class Fixed:
-    """An argument that must be the same for all rows. The function gets its Python value."""
+    """An argument that the function gets as a Python value.
+
+    It must be the same for all rows, unless `vary` lists its cases. A null that is not accepted
+    makes a scalar function's value null.
+    """
 
     wanted: str
     accepted: type | tuple[type, ...]
+    vary: Callable[[Expr], Cases] | None = None
+
+
+def _on_or_off(flag: Expr) -> Cases:
+    return Cases([(logic.truthy(flag), True), (tree.TRUE, False)])
 
 
 type Reader = Callable[[Expr], Expr] | Fixed
 
 FIXED_TEXT = Fixed("a string", str)
-FLAG = Fixed("true or false", (bool, int))
+FLAG = Fixed("true or false", (int, type(None)), _on_or_off)
+# The string and date functions give null for any null argument.
+STRICT_FLAG = Fixed("true or false", int, _on_or_off)
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,22 @@ class Function[T]:
 
     def reader(self, position: int) -> Reader:
         return self.readers[min(position, len(self.readers) - 1)]
+
+    def build_each_case(self: Function[Expr], arguments: list[Any]) -> Expr:
+        for at, cases in enumerate(arguments):
+            if isinstance(cases, Cases):
+                results = [
+                    (
+                        condition,
+                        self.build_each_case([*arguments[:at], value, *arguments[at + 1 :]]),
+                    )
+                    for condition, value in cases.values
+                ]
+                chosen = cases.otherwise(results[0][1].type)
+                for condition, result in reversed(results):
+                    chosen = logic.choose(condition, result, chosen, f"The value of {self.name}")
+                return chosen
+        return self.build(*arguments)
 
     @property
     def signature(self) -> str:
@@ -103,7 +137,12 @@ def as_integer(value: Expr) -> Expr:
         return value
     if isinstance(value, Constant) and isinstance(value.value, float) and abs(value.value) < 2**63:
         return tree.integer(int(value.value))
-    return apply("CAST(trunc({0}) AS BIGINT)", types.INTEGER, value)
+    # As a length or a position, any huge number does the same.
+    sql = (
+        f"CASE WHEN abs({{0}}) < {2**62} THEN CAST(trunc({{0}}) AS BIGINT)"
+        f" ELSE CAST(sign({{0}}) AS BIGINT) * {2**62} END"
+    )
+    return apply(sql, types.INTEGER, value)
 
 
 def as_array(value: Expr) -> Expr:

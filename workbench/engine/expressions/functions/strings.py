@@ -8,7 +8,7 @@ from workbench.engine.expressions import logic, tree
 from workbench.engine.expressions.conversions import fields_of, make_array, map_array, unless_null
 from workbench.engine.expressions.functions.kinds import as_text
 from workbench.engine.expressions.functions.registry import (
-    FLAG,
+    STRICT_FLAG,
     as_integer,
     as_is,
     define,
@@ -60,7 +60,10 @@ def upper(text: Expr) -> Expr:
 @define("TRIM", as_text, as_is)
 def trim(text: Expr, characters: Expr = WHITESPACE) -> Expr:
     if types.is_number(characters.type):
-        sql = "CASE {2} WHEN 1 THEN ltrim({0}, {1}) WHEN 2 THEN rtrim({0}, {1}) ELSE trim({0}, {1}) END"
+        sql = (
+            "CASE WHEN {2} = 1 THEN ltrim({0}, {1}) WHEN {2} = 2 THEN rtrim({0}, {1})"
+            " WHEN {2} IS NOT NULL THEN trim({0}, {1}) END"
+        )
         return apply(sql, STRING, text, WHITESPACE, characters)
     return apply("trim({0}, {1})", STRING, text, as_text(characters))
 
@@ -104,7 +107,7 @@ def char_length(text: Expr) -> Expr:
     return apply("length({0})", INTEGER, text)
 
 
-@define("CONTAINS", as_text, as_text, FLAG)
+@define("CONTAINS", as_text, as_text, STRICT_FLAG)
 def contains(text: Expr, part: Expr, give_position: bool = False) -> Expr:
     if give_position:
         return find_first(text, part)
@@ -134,7 +137,9 @@ def split(text: Expr, separator: Expr, limit: Expr | None = None) -> Expr:
     if separator.type == STRING:
         parts = unless_null(separator, apply("string_split({0}, {1})", TEXTS, text, separator))
     else:
-        parts = apply("string_split_regex({0}, {1})", TEXTS, text, _any_pattern(separator))
+        never = r"'[^\s\S]'"
+        sql = f"string_split_regex({{0}}, CASE WHEN len({{2}}) = 0 THEN {never} ELSE {{1}} END)"
+        parts = apply(sql, TEXTS, text, _any_pattern(separator), separator)
     return parts if limit is None else apply("list_slice({0}, 1, {1})", TEXTS, parts, limit)
 
 
@@ -155,6 +160,7 @@ def substitute(
     search, replacement = as_texts(search), as_texts(replacement or NOTHING)
     if search.type == replacement.type == STRING and limit is None:
         return apply("replace({0}, {1}, {2})", STRING, text, search, replacement)
+    given = search
     if search.type == STRING:
         search = make_array([search])
 
@@ -168,10 +174,13 @@ def substitute(
         "list_zip(string_split_regex({0}, {1}), regexp_extract_all({0}, {1})), lambda pair, nth:"
         f" pair[1] || CASE WHEN pair[2] IS NULL THEN '' ELSE {new} END), '') END"
     )
-    return apply(sql, STRING, text, pattern, search, replacement, *([limit] if limit else []))
+    result = apply(sql, STRING, text, pattern, search, replacement, *([limit] if limit else []))
+    for argument in (given, replacement, limit or NOTHING):
+        result = unless_null(argument, result)
+    return result
 
 
-@define("LIKE", as_text, as_text, FLAG)
+@define("LIKE", as_text, as_text, STRICT_FLAG)
 def like(text: Expr, pattern: Expr, ignore_case: bool = False) -> Expr:
     operator = "ILIKE" if ignore_case else "LIKE"
     if isinstance(pattern, Constant) and "\\" not in str(pattern.value):
@@ -191,15 +200,27 @@ def as_pattern(value: Expr) -> Expr:
     return pattern
 
 
-@define("REGEX_TEST", as_text, as_pattern, FLAG)
+def _matched(sql: str, type: types.Type, text: Expr, pattern: Expr, *others: Expr) -> Expr:
+    """A use of a pattern. One that is computed is checked on each row."""
+    result = apply(sql, type, text, pattern, *others)
+    if isinstance(pattern, Constant):
+        return result
+    failure = logic.fail_on(pattern, "is not a valid regular expression.", type)
+    sql = "CASE WHEN {0} IS NOT NULL AND try(regexp_matches('', {0})) IS NULL THEN {1} ELSE {2} END"
+    return apply(sql, type, pattern, failure, result)
+
+
+@define("REGEX_TEST", as_text, as_pattern, STRICT_FLAG)
 def regex_test(text: Expr, pattern: Expr, ignore_case: bool = False) -> Expr:
     sql = f"regexp_matches({{0}}, {{1}}, '{'i' if ignore_case else 'c'}')"
-    return logic.is_true(apply(sql, BOOL, text, pattern))
+    return logic.is_true(_matched(sql, BOOL, text, pattern))
 
 
-@define("REGEX_REPLACE", as_text, as_pattern, as_text, FLAG)
+@define("REGEX_REPLACE", as_text, as_pattern, as_text, STRICT_FLAG)
 def regex_replace(text: Expr, pattern: Expr, replacement: Expr, ignore_case: bool = False) -> Expr:
-    # AQL writes a group as $1, and DuckDB as \1.
-    groups = r"regexp_replace({2}, '\$(\d)', '\\\1', 'g')"
-    sql = f"regexp_replace({{0}}, {{1}}, {groups}, '{'gi' if ignore_case else 'g'}')"
-    return apply(sql, STRING, text, pattern, replacement)
+    # AQL writes a group as $1 and a dollar sign as \$. DuckDB has \1, and doubles a backslash.
+    doubled = r"replace({2}, '\', '\\')"
+    groups = rf"regexp_replace({doubled}, '\$(\d)', '\\\1', 'g')"
+    dollars = rf"regexp_replace({groups}, '\\\\(?:\\(\d)|\$)', '$\1', 'g')"
+    sql = f"regexp_replace({{0}}, {{1}}, {dollars}, '{'gi' if ignore_case else 'g'}')"
+    return _matched(sql, STRING, text, pattern, replacement)

@@ -1,0 +1,45 @@
+"""Clauses and subqueries (queries.txt), and what a wrong query is told (mistakes.txt)."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import workbench as wb
+from tests.support import assert_same
+
+TABLES = {
+    "orders": [
+        {"id": 1, "who": "a", "n": 10, "tags": ["x", "y"]},
+        {"id": 2, "who": "b", "n": 20, "tags": []},
+        {"id": 3, "who": "a", "n": None, "tags": None},
+        {"id": 4, "who": None, "n": 5, "tags": ["y"]},
+    ],
+    "people": [
+        {"id": "a", "age": 30},
+        {"id": "b", "age": 40},
+        {"id": "c", "age": 50},
+        {"id": None, "age": 9},
+    ],
+}
+
+
+def cases(name):
+    lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
+    pairs = [line.split(" => ") for line in lines if not line.startswith("#")]
+    return [pytest.param(*pair, id=pair[0]) for pair in pairs]
+
+
+@pytest.mark.parametrize(("query", "expected"), cases("queries.txt"))
+def test_query(workspace, query, expected):
+    assert_same(workspace.aql(query, TABLES).to_list(), json.loads(expected))
+
+
+@pytest.mark.parametrize(("query", "words"), cases("mistakes.txt"))
+def test_mistake(query, words):
+    with pytest.raises(wb.QueryError) as caught:
+        wb.aql(query, TABLES)
+    error = caught.value
+    assert words in f"{error.message} {error.hint}"
+    assert "^" in str(error)
+    assert len(str(error).splitlines()) <= 6
