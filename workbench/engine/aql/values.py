@@ -127,12 +127,13 @@ class ValueBinder(ExpressionBinder):
     def map_elements(self, array: Expr, change: Callable[[Expr], Expr], node: Node) -> Expr:
         if not _needs_current_as_rows(node):
             return super().map_elements(array, change, node)
-        outer = self.rows
+        outer, refused = self.rows, self.windows_refused
         self.rows = inner = outer.for_subquery()
+        self.windows_refused = refused or "this `[*]`"
         try:
             value = change(inner.unnest(array, "CURRENT"))
         finally:
-            self.rows = outer
+            self.rows, self.windows_refused = outer, refused
         return self.as_expr(Output(inner.plan, inner.order, value))
 
     def reduce(self, collection: Collection, aggregation: Aggregation) -> Expr:

@@ -39,7 +39,12 @@ def typename(value: Expr) -> Expr:
 
 @define("NOT_NULL", as_is)
 def not_null(value: Expr, *others: Expr) -> Expr:
-    return logic.coalesce([value, *others], "The value of NOT_NULL")
+    reachable = []
+    for candidate in (value, *others):
+        reachable.append(candidate)
+        if logic.is_null(candidate) == tree.FALSE:
+            break
+    return logic.coalesce(reachable, "The value of NOT_NULL")
 
 
 @define("IN_RANGE", as_is, as_is, as_is, FLAG, FLAG)

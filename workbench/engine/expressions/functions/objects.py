@@ -101,12 +101,12 @@ def unset(object: Expr, name: str | list[str], *others: str | list[str]) -> Expr
 
 
 def as_objects(value: Expr) -> Expr:
-    """An object, or an array of objects."""
+    """An object, or an array of objects as one."""
     if not types.is_array(value.type):
         return as_object(value)
     if types.kind_of(value.type.value_type) not in ("object", "null"):
         raise WrongArgument("objects")
-    return value if isinstance(value, tree.Array) else _merge_elements(value)
+    return _merge_elements(value)
 
 
 def _merge_elements(array: Expr) -> Expr:
@@ -134,16 +134,14 @@ def _alike(one: Expr, other: Expr) -> bool:
 def merge(object: Expr, *others: Expr) -> Expr:
     merged: dict[str, Expr] = {}
     for part in (object, *others):
-        items = literals.elements(part)
-        for item in [part] if items is None else items:
-            if item.type == types.NULL:
-                continue
-            absent = logic.is_null(item)
-            for name, value in fields_of(item).items():
-                # A null object, as from a left join, leaves an earlier value that fits.
-                if absent != tree.FALSE and name in merged and _alike(merged[name], value):
-                    value = logic.choose(absent, merged[name], value)
-                merged[name] = value
+        if part.type == types.NULL:
+            continue
+        absent = logic.is_null(part)
+        for name, value in fields_of(part).items():
+            # A null object, as from a left join, leaves an earlier value that fits.
+            if absent != tree.FALSE and name in merged and _alike(merged[name], value):
+                value = logic.choose(absent, merged[name], value)
+            merged[name] = value
     return tree.make_object(merged)
 
 
