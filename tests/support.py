@@ -1,9 +1,18 @@
-"""Comparing results as the conformance cases do."""
+"""Real tables for tests, and comparing results as the conformance cases do."""
 
 import datetime
 import decimal
 import json
 import math
+import os
+from pathlib import Path
+
+import pytest
+
+TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
+needs_tables = pytest.mark.skipif(
+    not TABLES.exists() and not os.environ.get("CI"), reason="needs the flights data"
+)
 
 
 def plain(value):

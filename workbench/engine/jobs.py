@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psutil
 
-from workbench.engine.errors import Cancelled, TimedOut
+from workbench.engine.errors import Cancelled, TimedOut, WorkbenchError
 
 CONTAINER_MEMORY_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -44,6 +44,10 @@ class Job:
     fraction: float | None = None
     _started: float = field(default_factory=time.monotonic)
     _cancelled: threading.Event = field(default_factory=threading.Event)
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.timeout, (int, float, type(None))):
+            raise WorkbenchError(f"`timeout` must be a number of seconds, not {self.timeout!r}.")
 
     def cancel(self) -> None:
         self._cancelled.set()

@@ -41,8 +41,8 @@ def frame():
 @pytest.mark.parametrize(
     "collect",
     [
-        "many AGGREGATE a = SUM(r.value), b = VARIANCE(r.value), c = MEDIAN(r.value), d = MIN(r.few)",
-        "wide AGGREGATE a = AVG(r.value)",
+        "many AGGREGATE a = SUM(r.value), b = VARIANCE(r.value), c = MEDIAN(r.value)",
+        "wide AGGREGATE a = AVG(r.value), b = MIN(r.few)",
         "clustered AGGREGATE a = COUNT()",
         "value AGGREGATE a = MAX(r.short)",
         "outlier AGGREGATE a = SUM(r.few), b = SUM(r.many), c = SUM(r.outlier), d = SUM(r.few + 1)",

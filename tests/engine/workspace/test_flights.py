@@ -1,15 +1,11 @@
 """Ten questions about New York's flights of 2013, answered as pandas answers them."""
 
-import os
-from pathlib import Path
-
 import pandas as pd
 import pytest
 
-FOLDER = Path(__file__).parents[4] / "shared" / "data" / "tables"
-pytestmark = pytest.mark.skipif(
-    not FOLDER.exists() and not os.environ.get("CI"), reason="needs the flights data"
-)
+from tests.support import TABLES, needs_tables
+
+pytestmark = needs_tables
 
 
 def busiest_airlines(flights, airlines, airports):
@@ -74,7 +70,8 @@ def summer_delays_by_hour(flights, airlines, airports):
 
 def time_made_up_in_the_air(flights, airlines, airports):
     """FOR f IN flights FILTER f.dep_delay > 30 AND f.carrier IN ["AA", "DL", "UA"]
-    COLLECT carrier AGGREGATE gain = AVG(f.dep_delay - f.arr_delay), r = CORR(f.dep_delay, f.arr_delay)
+    COLLECT carrier
+    AGGREGATE gain = AVG(f.dep_delay - f.arr_delay), r = CORR(f.dep_delay, f.arr_delay)
     RETURN { carrier, gain, r }"""
     late = flights[(flights["dep_delay"] > 30) & flights["carrier"].isin(["AA", "DL", "UA"])]
     return pd.DataFrame(
@@ -99,7 +96,7 @@ QUESTIONS = [
 
 @pytest.fixture(scope="module")
 def files():
-    return {name: FOLDER / f"{name}.parquet" for name in ("flights", "airlines", "airports")}
+    return {name: TABLES / f"{name}.parquet" for name in ("flights", "airlines", "airports")}
 
 
 @pytest.fixture(scope="module")

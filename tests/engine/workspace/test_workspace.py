@@ -9,7 +9,8 @@ import workbench as wb
 
 ENDLESS = "FOR a IN 1..1000000 FOR b IN 1..1000000 FILTER SIN(a * b) > a RETURN a"
 SALES = pd.DataFrame({"shop": ["a", "b", "a", None], "units": [1, 2, 3, None]})
-GROUPED = "FOR s IN sales FILTER s.units > 1 COLLECT shop = s.shop WITH COUNT INTO n SORT n RETURN { shop, n }"
+GROUPED = """FOR s IN sales FILTER s.units > 1
+    COLLECT shop = s.shop WITH COUNT INTO n SORT n RETURN { shop, n }"""
 
 
 def test_a_time_out_stops_the_query_and_the_workspace_goes_on(workspace):

@@ -11,10 +11,10 @@ from workbench.engine.tables.source import MemoryScan
 
 
 class TopRows(NamedTuple):
-    """A ROW_NUMBER of which a filter keeps at most `count` rows a partition."""
+    """A ROW_NUMBER of which a filter keeps at most `most` rows a partition."""
 
     window: plan.Window
-    count: int
+    most: int
 
 
 class Candidate(NamedTuple):

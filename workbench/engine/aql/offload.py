@@ -123,7 +123,7 @@ class Offload:
         partition = list(map(self._inline, top.window.partition))
         order = self._inline(key.column), position.column
         rows = best_rows(
-            inputs, condition, partition, *order, descending=key.descending, count=top.count
+            inputs, condition, partition, *order, descending=key.descending, count=top.most
         )
         try:
             table = self._scan.table.take(rows)

@@ -92,7 +92,8 @@ class Cube:
         return len(self.snapshot.rows)
 
     def __repr__(self) -> str:
-        return f"<Cube: {', '.join(self.measures)} by {', '.join(self.dimensions)}; {len(self):,} rows>"
+        measures, dimensions = ", ".join(self.measures), ", ".join(self.dimensions)
+        return f"<Cube: {measures} by {dimensions}; {len(self):,} rows>"
 
     def members(self, field: str) -> list[Member]:
         """A field's members in order. For a parent-child hierarchy, all its elements."""

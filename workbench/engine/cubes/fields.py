@@ -1,5 +1,6 @@
 """A cube's dimensions, as fields that AQL can group by."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -106,6 +107,7 @@ def find[T](name: object, known: Mapping[str, T], noun: str) -> T:
     return known[name]
 
 
+@functools.lru_cache(maxsize=4096)
 def previous_period(period: str, member: str) -> dict[str, str]:
     """The period before this one, as a member of each level that it has.
 

@@ -36,6 +36,7 @@ class Grid:
         self._axes = axes
         self._measures = [*measures, COUNT_ROWS]
         self._cell = cell
+        self._likely = [field.name for axis in axes for field in axis.fields]
         self._keys = [
             [Key(axis.fields[at], axis.elements(at)) for at in range(axis.depth)] for axis in axes
         ]
@@ -67,7 +68,7 @@ class Grid:
             )
             for down, across in self._depths()
         )
-        return Question(keys, list(dict.fromkeys(sets)), self._measures, self._cell)
+        return Question(keys, list(dict.fromkeys(sets)), self._measures, self._cell, self._likely)
 
     def _questions(self, snapshot: Snapshot) -> Iterator[tuple[Question, tuple[int, ...] | None]]:
         whole = self.whole_question()
@@ -79,7 +80,10 @@ class Grid:
             for axis, listed, depth in zip(self._axes, self._keys, depths, strict=True):
                 keys += listed[:depth]
                 cell = cell.within(_narrowed(axis.open_members(depth), cell, snapshot))
-            yield Question(keys, [tuple(range(len(keys)))], self._measures, cell), depths
+            yield (
+                Question(keys, [tuple(range(len(keys)))], self._measures, cell, self._likely),
+                depths,
+            )
 
     def _store(self, question: Question, depths: tuple[int, ...] | None, answer: pa.Table) -> None:
         if len(self._values) + len(answer) > MOST_CELLS:

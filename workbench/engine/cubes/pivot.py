@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import IO, Any
 
@@ -10,9 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.cubes.axes import OTHER, Axis, Expansion, Heading, Path
-from workbench.engine.cubes.fields import Member, find, label_of, previous_period
+from workbench.engine.cubes.fields import Member, find, label_of
 from workbench.engine.cubes.grid import Grid
 from workbench.engine.cubes.queries import literal
+from workbench.engine.cubes.references import References
 from workbench.engine.cubes.selection import Cell
 from workbench.engine.cubes.snapshot import Snapshot
 from workbench.engine.errors import CubeError, LimitError
@@ -61,9 +62,14 @@ class Pivot:
         self._check()
         self._sort_column = self._axes[1].members_at(view.sort_column or ())
         self._top = None if view.top is None else self._top_members(view.top)
-        self._grid = grid = Grid(snapshot, self._axes, measures, self._selected, self._top)
-        self.rows = self._axes[0].headings(functools.partial(grid.filled_below, 0), self._in_order)
-        self.columns = self._axes[1].headings(functools.partial(grid.filled_below, 1), list)
+        self._grid = Grid(snapshot, self._axes, measures, self._selected, self._top)
+        self._references = References(self._axes, self._headings)
+        self.rows, self.columns = self._headings(0, self._in_order), self._headings(1)
+
+    def _headings(
+        self, axis: int, order: Callable[[list[Path]], list[Path]] = list
+    ) -> list[Heading]:
+        return self._axes[axis].headings(functools.partial(self._grid.filled_below, axis), order)
 
     def _axis(self, names: Sequence[str], expand: Expansion) -> Axis:
         if isinstance(expand, str) and expand != "all":
@@ -143,62 +149,12 @@ class Pivot:
         if value is None or self.view.show == "value":
             return value
         if self.view.show == "share":
-            return _ratio(value, self._raw(*self._parent(row, column), measure))
-        place = self._previous(row, column)
+            return _ratio(value, self._raw(*self._references.parent(row, column), measure))
+        place = self._references.previous(row, column)
         before = None if place is None else self._raw(*place, measure)
         if before is None:
             return None
         return value - before if self.view.show == "change" else _ratio(value - before, abs(before))
-
-    def _parent(self, row: Heading, column: Heading) -> tuple[Path, Path]:
-        """The cell above in the rows or, without row fields, in the columns."""
-        at = 0 if self._axes[0].fields else 1
-        axis, heading = self._axes[at], (row, column)[at]
-        is_root = len(heading.path) == 1 and axis.fields[0].hierarchy is not None
-        parent = heading.members if is_root else axis.members_at(heading.path[:-1])
-        return (row.members, parent) if at else (parent, column.members)
-
-    def _previous(self, row: Heading, column: Heading) -> tuple[Path, Path] | None:
-        """The cell of the period before or, with no dates on the axes, of the heading before."""
-        down, across = self._axes
-        dated = [field for field in (*across.fields, *down.fields) if field.period]
-        if not dated:
-            if across.fields:
-                before = self._neighbours.get(column.path)
-                return None if before is None else (row.members, before)
-            before = self._neighbours.get(row.path)
-            return None if before is None else (before, column.members)
-        place = {
-            field: member
-            for axis, heading in ((down, row), (across, column))
-            for field, member in zip(axis.fields, heading.members, strict=False)
-        }
-        periods = {
-            f.period: m for f, m in place.items() if f.period and f.column == dated[0].column
-        }
-        if not periods or not all(isinstance(member, str) for member in periods.values()):
-            return None
-        finest = max(periods, key=lambda period: (len(periods[period]), period == "month"))
-        earlier = _previous_period(finest, periods[finest])
-        moved = tuple(
-            earlier[f.period] if f.period and f.column == dated[0].column else m
-            for f, m in place.items()
-        )
-        return moved[: len(row.members)], moved[len(row.members) :]
-
-    @functools.cached_property
-    def _neighbours(self) -> dict[Path, Path]:
-        """Each heading's elder sibling, in the members' own order."""
-        at = 1 if self._axes[1].fields else 0
-        headings = self._axes[at].headings(functools.partial(self._grid.filled_below, at), list)
-        latest: dict[Path, Path] = {}
-        neighbours = {}
-        for heading in headings:
-            if heading.path and heading.path[-1] is not OTHER:
-                if heading.path[:-1] in latest:
-                    neighbours[heading.path] = latest[heading.path[:-1]]
-                latest[heading.path[:-1]] = heading.members
-        return neighbours
 
     def cell(self, row: Heading, column: Heading) -> Cell:
         """The rows behind a number, for `Cube.rows` and `Cube.explain`."""
@@ -253,7 +209,7 @@ class Pivot:
 
     @property
     def aql(self) -> str:
-        """A query over the cube's table, named `source`, that gives a row for each cell's values."""
+        """A query over the cube's table, named `source`, with a row for each cell."""
         question = self._grid.whole_question()
         lines = self._snapshot.writer(inline=True).collect(question, self._snapshot.table)
         outputs = []
@@ -277,10 +233,8 @@ class Pivot:
         return f"{cube_name}.pivot(\n{''.join(lines)})"
 
     def __repr__(self) -> str:
-        return f"<Pivot: {len(self.rows):,} rows by {len(self.columns):,} columns of {', '.join(self.measures)}>"
-
-
-_previous_period = functools.lru_cache(maxsize=4096)(previous_period)
+        shape = f"{len(self.rows):,} rows by {len(self.columns):,} columns"
+        return f"<Pivot: {shape} of {', '.join(self.measures)}>"
 
 
 def _ratio(part: Any, whole: Any) -> float | None:

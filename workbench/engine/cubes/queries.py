@@ -17,7 +17,7 @@ EVERYTHING = OTHERS = -1
 
 @dataclass(frozen=True)
 class Key:
-    """With `listed`, the key is a place in that list: elements of a hierarchy, or the top members."""
+    """With `listed` (a hierarchy's elements, or the top members) the key is a place in it."""
 
     field: Field
     listed: Sequence[Member] | None = None
@@ -25,12 +25,16 @@ class Key:
 
 @dataclass(frozen=True)
 class Question:
-    """`sets` has the positions of each grouping set's keys. The first set has them all."""
+    """`sets` has the positions of each grouping set's keys. The first set has them all.
+
+    `likely` names fields that the next question may need.
+    """
 
     keys: Sequence[Key]
     sets: Sequence[tuple[int, ...]]
     measures: Sequence[Measure]
     cell: Cell
+    likely: Sequence[str] = ()
 
 
 class Condition(NamedTuple):
@@ -61,7 +65,7 @@ def filter_weights(field: Field, cell: Cell) -> dict[Member, float] | None:
 
 @dataclass
 class Writer:
-    """Writes a question over a table named `source`. Lists go to `binds`, or without them inline."""
+    """Writes AQL over a table named `source`. Lists go to `binds`, or without them inline."""
 
     fields: Mapping[str, Field]
     members: Callable[[str], Collection[Member]]

@@ -1,31 +1,20 @@
-"""A cube's rows at one moment, and the finer results that coarser ones are worked out from."""
+"""A cube's rows at one moment, and the questions that they answer."""
 
 import math
-import threading
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 import pyarrow as pa
 
 from workbench.engine.cubes import inference
 from workbench.engine.cubes.fields import Field, Levels, Member, columns_of, find, make_fields
-from workbench.engine.cubes.measures import Call, Measure, Measures, named_measures, parse_measure
-from workbench.engine.cubes.queries import Condition, Question, Table, Writer
+from workbench.engine.cubes.finer import FinerResults
+from workbench.engine.cubes.measures import Measure, Measures, named_measures, parse_measure
+from workbench.engine.cubes.queries import Question, Table, Writer
 from workbench.engine.cubes.selection import Cell, as_members
 from workbench.engine.errors import CubeError, QueryError, suggest
 from workbench.engine.tables.result import Result
 from workbench.engine.workspace import Workspace
-
-# Finer groups are worth keeping if there are this many rows to each.
-ROWS_A_GROUP = 8
-# A filtered field joins the finer groups, so that changing the filter is free, up to this many.
-MOST_GROUPS_FOR_FILTERS = 50_000
-MOST_KEPT = 32
-
-
-class _Finer(NamedTuple):
-    groups: Result
-    table: Table
 
 
 class Snapshot:
@@ -56,8 +45,7 @@ class Snapshot:
         self.table = Table({name: field.aql for name, field in self.fields.items()})
         self.scans = 0
         self._members: dict[str, dict[Member, None]] = {}
-        self._finer: list[_Finer] = []
-        self._lock = threading.Lock()
+        self._finer = FinerResults(self.table, len(self.rows), self._scan, self.most_groups)
         for name, measure in self.measures.items():
             self._check(name, measure)
         for field in self.fields.values():
@@ -90,7 +78,8 @@ class Snapshot:
     def members(self, name: str) -> dict[Member, None]:
         """The members that have rows, in order."""
         if name not in self._members:
-            query = f"FOR r IN source COLLECT member = {find(name, self.fields, 'field').aql} RETURN member"
+            member = find(name, self.fields, "field").aql
+            query = f"FOR r IN source COLLECT member = {member} RETURN member"
             self._members[name] = dict.fromkeys(self._run(query, self.rows).to_list())
         return self._members[name]
 
@@ -103,17 +92,20 @@ class Snapshot:
         return math.prod(sizes.values())
 
     def cell(self, filters: Mapping[str, Any] | None, exclude: Mapping[str, Any] | None) -> Cell:
-        return Cell(
-            *(
-                {name: self._known(name, given[name]) for name in given or {}}
-                for given in (filters or {}, exclude or {})
-            )
-        )
+        def checked(given: object, option: str) -> dict[str, tuple[Member, ...]]:
+            if not isinstance(given, Mapping):
+                hint = f'Write `{option}={{"region": ["north"]}}`.'
+                raise CubeError(f"`{option}` needs members for each field.", hint=hint)
+            return {name: self._known(name, members) for name, members in given.items()}
+
+        return Cell(checked(filters or {}, "filters"), checked(exclude or {}, "exclude"))
 
     def _known(self, name: str, given: object) -> tuple[Member, ...]:
-        hierarchy = find(name, self.fields, "field").hierarchy
+        field = find(name, self.fields, "field")
+        hierarchy, members = field.hierarchy, as_members(given)
         known = self.members(name) if hierarchy is None else hierarchy
-        members = as_members(given)
+        if field.period:  # a year may be given as a number, and a day as a date
+            members = tuple(None if member is None else str(member) for member in members)
         for member in members:
             if member not in known:
                 choices = self.members(name) if hierarchy is None else hierarchy.members
@@ -127,78 +119,20 @@ class Snapshot:
     def rows_in(self, cell: Cell) -> Result:
         writer = self.writer()
         lines = writer.rows(writer.conditions(cell), self.table)
-        return self._run("\n".join([*lines, "RETURN r"]), self.rows, writer.binds)
+        return self._scan("\n".join([*lines, "RETURN r"]), writer)
 
     def answer(self, question: Question) -> pa.Table:
         """The columns are the grouping id, the keys, and the measures."""
         writer = self.writer()
-        source, table = self._finer_for(question, writer) or (self.rows, self.table)
-        self.scans += source is self.rows
+        finer = self._finer.find(question, writer)
         names = [f"k{at}" for at in range(len(question.keys))]
         names += [f"m{at}" for at in range(len(question.measures))]
-        lines = [
-            *writer.collect(question, table),
-            f"RETURN {{ GROUPING_ID(), {', '.join(names)} }}",
-        ]
-        return self._run("\n".join(lines), source, writer.binds).to_arrow()
+        lines = writer.collect(question, self.table if finer is None else finer.table)
+        query = "\n".join([*lines, f"RETURN {{ GROUPING_ID(), {', '.join(names)} }}"])
+        if finer is None:
+            return self._scan(query, writer).to_arrow()
+        return self._run(query, finer.groups, writer.binds).to_arrow()
 
-    def _finer_for(self, question: Question, writer: Writer) -> _Finer | None:
-        partials = [call.partials() for measure in question.measures for call in measure.calls]
-        if None in partials:
-            return None
-        calls = list(dict.fromkeys(call for listed in partials for call in listed or ()))
-        names = list(
-            dict.fromkeys(key.field.name for key in (*question.keys, *writer.weighted(question)))
-        )
-        conditions = writer.conditions(question.cell)
-
-        def serves(table: Table) -> bool:
-            needed = {*names, *(test.field for test in conditions if test not in table.applied)}
-            has_all = needed <= table.fields.keys() and all(
-                call in (table.partials or ()) for call in calls
-            )
-            return has_all and table.applied <= set(conditions)
-
-        with self._lock:
-            usable = [finer for finer in self._finer if serves(finer.table)]
-        if usable:
-            return min(usable, key=lambda finer: len(finer.groups))
-        return self._group(names, calls, conditions)
-
-    def _group(
-        self, names: list[str], calls: list[Call], conditions: Sequence[Condition]
-    ) -> _Finer | None:
-        room = len(self.rows) // ROWS_A_GROUP
-        if self.most_groups(names) > room:
-            return None
-        for name in sorted(
-            {test.field for test in conditions} - set(names),
-            key=lambda name: len(self.members(name)),
-        ):
-            if self.most_groups([*names, name]) <= min(room, MOST_GROUPS_FOR_FILTERS):
-                names = [*names, name]
-        applied = [test for test in conditions if test.field not in names]
-        keys = {f"f{at}": self.fields[name].aql for at, name in enumerate(names)}
-        totals = {f"p{at}": call.on_rows() for at, call in enumerate(calls)}
-        writer = self.writer()
-        collect = "COLLECT {} AGGREGATE {}".format(
-            *(", ".join(map(" = ".join, part.items())) for part in (keys, totals))
-        )
-        lines = [
-            *writer.rows(applied, self.table),
-            collect,
-            f"RETURN {{ {', '.join([*keys, *totals])} }}",
-        ]
-        try:
-            groups = self._run("\n".join(lines), self.rows, writer.binds)
-        except QueryError:  # an average of timestamps has no sum
-            return None
+    def _scan(self, query: str, writer: Writer) -> Result:
         self.scans += 1
-        table = Table(
-            {name: f"r.{column}" for name, column in zip(names, keys, strict=True)},
-            {call: f"r.{column}" for call, column in zip(calls, totals, strict=True)},
-            frozenset(applied),
-        )
-        with self._lock:
-            self._finer = [*self._finer[1 - MOST_KEPT :], _Finer(groups, table)]
-        return _Finer(groups, table)
+        return self._run(query, self.rows, writer.binds)

@@ -28,7 +28,7 @@ FOR row IN table
     lowest = MIN(value), highest = MAX(value), mean = AVG({number})
   RETURN {{
     rows, nulls: rows - known, distinct: unique,
-    min: TO_STRING(lowest), max: TO_STRING(highest), mean
+    min: {write}(lowest{format}), max: {write}(highest{format}), mean
   }}
 """
 
@@ -38,7 +38,12 @@ def column_statistics(source: Source, aql: Callable[[str, Mapping[str, Any]], Re
     figures = []
     for name, column in zip(table.column_names, table.columns, strict=True):
         type = types.normalise(column.type)
-        query = _QUERY.format(number="value" if types.is_number(type) else "null")
+        on_its_clock = types.is_timestamp(type)
+        query = _QUERY.format(
+            number="value" if types.is_number(type) else "null",
+            write="DATE_FORMAT" if on_its_clock else "TO_STRING",
+            format=', "%yyyy-%mm-%dd %hh:%ii:%ss"' if on_its_clock else "",
+        )
         (row,) = aql(query, {"table": pa.table({"value": column})}).to_list()
         figures.append({"column": name, "type": types.kind_of(type), **row})
     return Result(pa.Table.from_pylist(figures, _SCHEMA))

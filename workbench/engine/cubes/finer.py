@@ -1,0 +1,89 @@
+"""Results at a fine grain, from which coarser and more filtered ones are worked out."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from workbench.engine.cubes.measures import Call
+from workbench.engine.cubes.queries import Condition, Question, Table, Writer
+from workbench.engine.errors import QueryError
+from workbench.engine.tables.result import Result
+
+# Finer groups are worth keeping if there are this many rows to each.
+ROWS_A_GROUP = 8
+# Fields that the next question may need join the groups, while there are at most this many.
+MOST_GROUPS_AHEAD = 200_000
+MOST_KEPT = 32
+
+
+class Finer(NamedTuple):
+    groups: Result
+    table: Table
+
+    def serves(
+        self, names: Sequence[str], calls: Sequence[Call], tests: Sequence[Condition]
+    ) -> bool:
+        fields, partials, applied = self.table.fields, self.table.partials or {}, self.table.applied
+        needed = {*names, *(test.field for test in tests if test not in applied)}
+        return needed <= fields.keys() and partials.keys() >= set(calls) and applied <= set(tests)
+
+
+class FinerResults:
+    """`scan` runs a query on all the rows, and `most_groups` bounds the groups of some fields."""
+
+    def __init__(
+        self,
+        table: Table,
+        row_count: int,
+        scan: Callable[[str, Writer], Result],
+        most_groups: Callable[[Iterable[str]], int],
+    ) -> None:
+        self._table = table
+        self._room = row_count // ROWS_A_GROUP
+        self._scan = scan
+        self._most_groups = most_groups
+        self._kept: deque[Finer] = deque(maxlen=MOST_KEPT)
+
+    def find(self, question: Question, writer: Writer) -> Finer | None:
+        """Groups that can answer the question, made now if need be. None where only rows can."""
+        partials = [call.partials() for measure in question.measures for call in measure.calls]
+        if None in partials:
+            return None
+        calls = list(dict.fromkeys(call for listed in partials for call in listed or ()))
+        keys = (*question.keys, *writer.weighted(question))
+        names = list(dict.fromkeys(key.field.name for key in keys))
+        tests = writer.conditions(question.cell)
+        if usable := [finer for finer in self._kept.copy() if finer.serves(names, calls, tests)]:
+            return min(usable, key=lambda finer: len(finer.groups))
+        if self._most_groups(names) > self._room:
+            return None
+
+        # The next click is likely to change a filter, open a heading or go back.
+        latest = self._kept[-1].table.fields if self._kept else ()
+        for name in (*(test.field for test in tests), *question.likely, *latest):
+            fits = self._most_groups([*names, name]) <= min(self._room, MOST_GROUPS_AHEAD)
+            if fits and name not in names:
+                names.append(name)
+        return self._group(
+            names, calls, [test for test in tests if test.field not in names], writer
+        )
+
+    def _group(
+        self, names: list[str], calls: list[Call], applied: list[Condition], writer: Writer
+    ) -> Finer | None:
+        keys = {name: f"f{at}" for at, name in enumerate(names)}
+        totals = {call: f"p{at}" for at, call in enumerate(calls)}
+        lines = [
+            *writer.rows(applied, self._table),
+            "COLLECT " + ", ".join(f"{keys[name]} = {self._table.fields[name]}" for name in names),
+            "AGGREGATE " + ", ".join(f"{totals[call]} = {call.on_rows()}" for call in calls),
+            f"RETURN {{ {', '.join([*keys.values(), *totals.values()])} }}",
+        ]
+        try:
+            groups = self._scan("\n".join(lines), writer)
+        except QueryError:  # an average of timestamps has no sum
+            return None
+        fields = {name: f"r.{column}" for name, column in keys.items()}
+        partials = {call: f"r.{column}" for call, column in totals.items()}
+        self._kept.append(finer := Finer(groups, Table(fields, partials, frozenset(applied))))
+        return finer
