@@ -1,13 +1,18 @@
 """Members with weighted children: an acyclic graph, not only a tree."""
 
+import functools
 import graphlib
 import math
-import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
 
 from workbench.engine.errors import CubeError, suggest
 from workbench.engine.tables.sources import as_source
+
+if TYPE_CHECKING:
+    from workbench.engine.cubes.cells.graph import Graph
 
 type Member = str | int
 
@@ -34,10 +39,11 @@ class Hierarchy:
         for parent, below in given.items():
             self._children[parent] = below
             self._children.update((child, {}) for child in below if child not in given)
-        _refuse_cycles(self._children)
+        _refuse_cycles({parent: below for parent, below in given.items() if below})
         with_parent = {child for below in given.values() for child in below}
         self.members: list[Member] = list(self._children)
         self.roots: list[Member] = [key for key in self.members if key not in with_parent]
+        self._places = {member: place for place, member in enumerate(self.members)}
 
     @classmethod
     def from_table(cls, source: Any, *, child: str, parent: str, weight: str | None = None) -> Self:
@@ -66,28 +72,35 @@ class Hierarchy:
     def __repr__(self) -> str:
         return f"<Hierarchy: {len(self.members):,} members, {len(self.roots):,} at the top>"
 
-    def children(self, member: Member) -> list[Member]:
+    def place(self, member: Member) -> int:
+        """Where the member stands in `members`."""
         if member not in self:
             hint = suggest(str(member), map(str, self.members))
             raise CubeError(f"There is no element `{member}` in the hierarchy.", hint=hint)
-        return list(self._children[member])
+        return self._places[member]
+
+    def children(self, member: Member) -> list[Member]:
+        return list(self._children[self.members[self.place(member)]])
 
     def weights(self, member: Member) -> dict[Member, float]:
         """The member and all below it, each with the sum over its paths of their weights."""
-        waiting, pending = {member: 0}, self.children(member)
-        while pending:
-            child = pending.pop()
-            if child not in waiting:
-                pending.extend(self._children[child])
-            waiting[child] = waiting.get(child, 0) + 1
-        weights, ready = {member: 1.0}, [member]
-        for parent in ready:
-            for child, weight in self._children[parent].items():
-                weights[child] = weights.get(child, 0.0) + weights[parent] * weight
-                waiting[child] -= 1
-                if not waiting[child]:
-                    ready.append(child)
-        return weights
+        if not self.children(member):
+            return {member: 1.0}
+        (reach,) = self.graph.reach(np.array([self.place(member)]))
+        pairs = zip(reach.places.tolist(), reach.weights.tolist(), strict=True)
+        return {self.members[place]: weight for place, weight in pairs}
+
+    @functools.cached_property
+    def graph(self) -> Graph:
+        """The edges as arrays, in which a member is its place."""
+        from workbench.engine.cubes.cells.graph import Graph  # loads a kernel
+
+        edges = self._children.values()
+        return Graph(
+            np.cumsum([0, *map(len, edges)]),
+            np.array([self._places[child] for below in edges for child in below], np.int64),
+            np.array([weight for below in edges for weight in below.values()], np.float64),
+        )
 
 
 def _is_missing(value: Any) -> bool:
@@ -98,8 +111,9 @@ def _member(value: Any) -> Member:
     if isinstance(value, str):
         return value
     # pandas turns a column of integers with gaps, as a root's parent leaves, into floats.
-    if isinstance(value, numbers.Real) and not isinstance(value, bool) and value % 1 == 0:
-        return math.floor(value)
+    is_number = isinstance(value, (int, float, np.integer)) and not isinstance(value, bool)
+    if is_number and value.is_integer():
+        return int(value)
     raise CubeError(f"An element of a hierarchy is text or an integer, not {value!r:.40}.")
 
 

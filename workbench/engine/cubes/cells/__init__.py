@@ -1,0 +1,1 @@
+"""Filled cells under packed keys, and their weighted sums along hierarchies."""
