@@ -1,11 +1,11 @@
 """The `workbench` command."""
 
-import argparse
 import os
 import sys
 from collections.abc import Sequence
 
-from workbench.cli import aql, lab
+from workbench.cli import aql, cube, lab
+from workbench.cli.arguments import Parser
 from workbench.engine.errors import WorkbenchError
 
 # What a shell reports for a program that these signals ended.
@@ -14,18 +14,21 @@ BROKEN_PIPE = 141
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="workbench", description="Query DataFrames and files, in JupyterLab or from a shell."
     )
     commands = parser.add_subparsers(dest="command", required=True)
     lab.add_command(commands)
     aql.add_command(commands)
+    cube.add_command(commands)
     options, others = parser.parse_known_args(arguments)
     try:
         if options.command == "lab":
             lab.run(others)
+        elif others:
+            commands.choices[options.command].error(f"unrecognized arguments: {' '.join(others)}")
         else:
-            aql.run(parser.parse_args(arguments))
+            options.run(options)
         sys.stdout.flush()
     except WorkbenchError as error:
         print(f"{type(error).__name__}: {error}", file=sys.stderr)

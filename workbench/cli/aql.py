@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import workbench
+from workbench.cli.arguments import Parser
 from workbench.engine.errors import FileError, QueryError
 
 TERMINAL_ROWS = 100
@@ -20,7 +21,7 @@ EXAMPLE = """example:
 """
 
 
-def add_command(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+def add_command(commands: argparse._SubParsersAction[Parser]) -> None:
     parser = commands.add_parser(
         "aql",
         help="run an AQL query",
@@ -28,6 +29,7 @@ def add_command(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -
         epilog=EXAMPLE,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    parser.set_defaults(run=run)
     text = parser.add_mutually_exclusive_group()
     text.add_argument("query", nargs="?", help="the query; without it, standard input is read")
     text.add_argument("-f", "--file", type=Path, help="read the query from this file")

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from urllib.parse import quote
 
+from workbench.cli.arguments import Parser
 from workbench.engine.errors import FileError
 from workbench.extension.assets import PACKAGE, shipped_folder
 
@@ -14,7 +15,7 @@ FOLDER = "workbench-notebooks"
 TOUR = "tour.ipynb"
 
 
-def add_command(commands: argparse._SubParsersAction[argparse.ArgumentParser]) -> None:
+def add_command(commands: argparse._SubParsersAction[Parser]) -> None:
     commands.add_parser(
         "lab",
         help="open the tour in JupyterLab",
