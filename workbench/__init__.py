@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from workbench.engine.errors import (
     Cancelled,
+    CubeError,
     FileError,
     LimitError,
     QueryError,
@@ -21,23 +22,32 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from workbench import datasets
+    from workbench.engine.cubes.cube import Cube
+    from workbench.engine.cubes.hierarchy import Hierarchy
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
+    from workbench.extension.explorer.widget import explore
     from workbench.extension.table.widget import ResultTable
 
 _MODULE_OF = {
+    "Cube": "workbench.engine.cubes.cube",
+    "Hierarchy": "workbench.engine.cubes.hierarchy",
     "Result": "workbench.engine.tables.result",
     "ResultTable": "workbench.extension.table.widget",
     "Workspace": "workbench.engine.workspace",
     "aql": "workbench.engine.workspace",
     "default_workspace": "workbench.engine.workspace",
+    "explore": "workbench.extension.explorer.widget",
     "read": "workbench.engine.tables.files",
 }
 
 __all__ = [
     "Cancelled",
+    "Cube",
+    "CubeError",
     "FileError",
+    "Hierarchy",
     "LimitError",
     "QueryError",
     "Result",
@@ -49,6 +59,7 @@ __all__ = [
     "aql",
     "datasets",
     "default_workspace",
+    "explore",
     "read",
 ]
 

@@ -4,7 +4,8 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from workbench import ResultTable, datasets
+from workbench import datasets
+from workbench.extension.views.view import View
 
 
 @pytest.fixture(scope="module")
@@ -39,5 +40,5 @@ def click(monkeypatch):
         view._handle_custom_msg({"id": "1", "action": action, "arguments": arguments}, [])
         return replies.pop()
 
-    monkeypatch.setattr(ResultTable, "send", send)
+    monkeypatch.setattr(View, "send", send)
     return click

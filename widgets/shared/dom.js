@@ -17,14 +17,23 @@ const ICONS = {
   ascending: "M8 13V3M4 7l4-4 4 4",
   chart: "M3 13V8M8 13V3M13 13V6",
   close: "M4 4l8 8M12 4l-8 8",
+  check: "M3 8.5l3.5 3.5L13 4.5",
+  code: "M5.5 4.5L2 8l3.5 3.5M10.5 4.5L14 8l-3.5 3.5",
+  collapse: "M3 3h10v10H3zM5.5 8h5",
   descending: "M8 3v10M4 9l4 4 4-4",
   download: "M8 2v8M5 7l3 3 3-3M3 13h10",
+  expand: "M3 3h10v10H3zM5.5 8h5M8 5.5v5",
+  filter: "M2.5 3.5h11L9.3 8.5V13l-2.6-1.3V8.5z",
   first: "M4 4v8M11 4L7 8l4 4",
+  heat: "M8 2.5S4 7 4 9.7a4 4 0 0 0 8 0C12 7 8 2.5 8 2.5z",
   last: "M12 4v8M5 4l4 4-4 4",
   next: "M6 4l4 4-4 4",
   previous: "M10 4L6 8l4 4",
+  redo: "M10 3l3 3-3 3M13 6H6.5a3.5 3.5 0 0 0 0 7H9",
   search: "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5L14 14",
+  swap: "M3 5h10M10.5 2.5L13 5l-2.5 2.5M13 11H3M5.5 8.5L3 11l2.5 2.5",
   table: "M2.5 3h11v10h-11zM2.5 6.5h11M6.5 3v10",
+  undo: "M6 3L3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7",
 };
 
 export function icon(name) {
@@ -54,6 +63,25 @@ export function select(label, onchoose, describe = String) {
     element.hidden = values.length === 0;
   }
   return { element, show };
+}
+
+/** Run the command for a key, if there is one, and keep the key from the notebook. */
+export function obey(event, commands) {
+  const command = commands[event.key];
+  if (!command || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  event.stopPropagation();
+  command();
+}
+
+/** A function that says whether its data differs from that of the call before. */
+export function changeDetector() {
+  let last;
+  return function changed(data) {
+    const before = last;
+    last = JSON.stringify(data);
+    return last !== before;
+  };
 }
 
 export function save(blob, name) {

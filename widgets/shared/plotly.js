@@ -38,7 +38,7 @@ function themed(element, layout) {
 }
 
 /** A function that draws a figure in `element`, and keeps it in step with its size and theme. */
-export function plotter(view, element) {
+export function plotter(view, element, onpoint) {
   let figure;
   async function draw() {
     if (!figure || !element.offsetWidth) return;
@@ -47,6 +47,8 @@ export function plotter(view, element) {
     // plotly writes into what it is given.
     const { data, layout } = structuredClone(figure);
     await library.react(element, data, themed(element, layout), CONFIG);
+    element.removeAllListeners("plotly_click");
+    element.on("plotly_click", ({ points, event }) => onpoint?.(points[0], event));
   }
   let drawing = Promise.resolve();
   const redraw = () => (drawing = drawing.catch(() => {}).then(draw));

@@ -116,6 +116,7 @@ export class View {
     const dismiss = iconButton("close", "Dismiss", () => (this.#error.hidden = true));
     this.#error.replaceChildren(h("span", {}, message), dismiss);
     this.#error.hidden = false;
+    this.#error.scrollIntoView({ block: "nearest" });
     return new Shown(message);
   }
 }

@@ -1,6 +1,6 @@
 // The rows of one page, and a cursor that the keyboard moves over them.
 
-import { count, h, iconButton } from "../shared/dom.js";
+import { count, h, iconButton, obey } from "../shared/dom.js";
 import { cycleSort, heading } from "./header.js";
 import { turn } from "./pager.js";
 
@@ -92,7 +92,8 @@ export function grid(view) {
   }
 
   function onkeydown(event) {
-    const command = {
+    if (event.shiftKey && event.key !== "/") return;
+    obey(event, {
       ArrowUp: () => move({ row: cursor.row - 1 }),
       ArrowDown: () => move({ row: cursor.row + 1 }),
       ArrowLeft: () => move({ column: cursor.column - 1 }),
@@ -104,12 +105,7 @@ export function grid(view) {
       Enter: activate,
       Escape: panel.element.hidden ? null : () => (panel.element.hidden = true),
       "/": () => view.element.querySelector("input[type=search]").select(),
-    }[event.key];
-    const modified = event.ctrlKey || event.metaKey || event.altKey;
-    if (!command || modified || (event.shiftKey && event.key !== "/")) return;
-    event.preventDefault();
-    event.stopPropagation();
-    command();
+    });
   }
 
   function draw(screen) {

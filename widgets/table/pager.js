@@ -1,12 +1,9 @@
 // The footer: which rows and columns are shown, and the way to the others.
 
-import { count, h, iconButton, plural, select } from "../shared/dom.js";
+import { count, h, plural, select } from "../shared/dom.js";
+import { lastPage, traitStepper } from "../shared/stepper.js";
 
 const PAGE_SIZES = [10, 25, 50, 100];
-
-const lastPage = (total, size) => Math.max(0, Math.ceil(total / size) - 1);
-const stretch = (first, size, total) =>
-  `${count(first + 1)}–${count(Math.min(first + size, total))} of ${count(total)}`;
 
 /** Move by a number of pages, which may be infinite. */
 export function turn(view, pages) {
@@ -15,40 +12,10 @@ export function turn(view, pages) {
   if (page !== view.get("page")) view.set({ page });
 }
 
-/** Buttons around a label. Unlike disabled ones, those at an end keep the keyboard's focus. */
-function stepper(steps, move) {
-  const label = h("span.wb-stretch");
-  const buttons = steps.map(([icon, title, by]) =>
-    iconButton(icon, title, ({ currentTarget }) => currentTarget.ariaDisabled !== "true" && move(by)),
-  );
-  const half = buttons.length / 2;
-  const element = h(".wb-stepper", {}, buttons.slice(0, half), label, buttons.slice(half));
-  function show(text, page, last) {
-    label.textContent = text;
-    element.hidden = last === 0;
-    buttons.forEach((button, at) => (button.ariaDisabled = page === (at < half ? 0 : last)));
-  }
-  return { element, show };
-}
-
 export function pager(view) {
   const total = h("span.wb-total.wb-muted");
-  const rows = stepper(
-    [
-      ["first", "First page", -Infinity],
-      ["previous", "Previous page", -1],
-      ["next", "Next page", 1],
-      ["last", "Last page", Infinity],
-    ],
-    (pages) => turn(view, pages),
-  );
-  const columns = stepper(
-    [
-      ["previous", "Previous columns", -1],
-      ["next", "Next columns", 1],
-    ],
-    (pages) => view.set({ column_page: Math.max(0, view.get("column_page") + pages) }),
-  );
+  const rows = traitStepper(view, "page", "page", { ends: true });
+  const columns = traitStepper(view, "column_page", "columns", { prefix: "Columns " });
   const sizes = select("Rows", (size) =>
     view.set({ page_size: size, page: Math.floor(view.screen.rows.first / size) }),
   );
@@ -65,11 +32,10 @@ export function pager(view) {
     total.textContent = notes.filter(Boolean).join(" · ");
 
     const size = view.get("page_size");
-    rows.show(stretch(first, size, matches), Math.floor(first / size), lastPage(matches, size));
+    rows.show({ first, size, total: matches });
     const offered = [...new Set([...PAGE_SIZES, size])].sort((a, b) => a - b);
     sizes.show(matches > Math.min(size, PAGE_SIZES[1]) ? offered : [], size);
-    const text = `Columns ${stretch(wide.first, wide.size, wide.total)}`;
-    columns.show(text, wide.first / wide.size, lastPage(wide.total, wide.size));
+    columns.show(wide);
     if (screen.chart) controls.forEach((control) => (control.hidden = true));
   }
   return { element, draw };

@@ -1,9 +1,9 @@
 // Search, the switch between rows and chart, and export.
 
-import { h, icon, save } from "../shared/dom.js";
+import { h, icon } from "../shared/dom.js";
+import { exportMenu } from "../shared/menu.js";
 
 const TYPING_MILLISECONDS = 250;
-const FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
 
 function searchBox(view) {
   let timer = null;
@@ -28,32 +28,14 @@ function searchBox(view) {
   return { element: h("label.wb-search", {}, icon("search"), input), draw };
 }
 
-function exportMenu(view) {
-  const choices = Object.entries(FORMATS).map(([format, label]) => {
-    async function onclick() {
-      menu.hidePopover();
-      save(await view.fetch("_offer_export", { format }), `result.${format}`);
-    }
-    return h("button.wb-button", { onclick }, label);
-  });
-  // A popover is not cut off by the edge of a short table.
-  const menu = h(".wb-menu", { popover: "" }, choices);
-  function onclick() {
-    const { left, bottom } = button.getBoundingClientRect();
-    Object.assign(menu.style, { left: `${left}px`, top: `${bottom + 2}px` });
-  }
-  const title = "Download the matching rows of all pages, in this order";
-  const button = h("button.wb-button", { title, onclick }, icon("download"), "Export");
-  button.popoverTargetElement = menu;
-  return [button, menu];
-}
-
 export function toolbar(view) {
   const search = searchBox(view);
   const onclick = () => view.set({ chart: view.get("chart") ? null : {} });
   const toggle = h("button.wb-button", { onclick });
   const spacer = h(".wb-spacer");
-  const element = h(".wb-bar", {}, search.element, spacer, toggle, exportMenu(view));
+  const title = "Download the matching rows of all pages, in this order";
+  const download = exportMenu(view, { title, stem: "result" });
+  const element = h(".wb-bar", {}, search.element, spacer, toggle, download);
   function draw(screen) {
     search.draw();
     toggle.replaceChildren(...(screen.chart ? [icon("table"), "Table"] : [icon("chart"), "Chart"]));

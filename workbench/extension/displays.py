@@ -10,11 +10,14 @@ from workbench.engine.tables.profile import Profile
 from workbench.extension.views.static import StaticColumn, html_table
 
 if TYPE_CHECKING:
+    from workbench.engine.cubes.explanation import Explanation
+    from workbench.engine.cubes.pivot import Pivot
     from workbench.engine.tables.source import Source
     from workbench.extension.views.view import Bundle, View
 
 PREVIEW_ROWS = 1_000
 TEXT_HEADINGS = ("step", "executor")
+_CUBES = "workbench.engine.cubes"
 
 
 @functools.cache
@@ -25,6 +28,9 @@ def register(shell: InteractiveShell) -> None:
     by_name = formatters.mimebundle_formatter.for_type_by_name
     by_name("workbench.engine.tables.result", "Result", lambda it: views.show(_table(it)))
     by_name("workbench.engine.tables.source", "Source", lambda it: views.show(_preview(it)))
+    by_name(f"{_CUBES}.cube", "Cube", lambda it: views.show(workbench.explore(it)))
+    by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
+    by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
     formatters.formatters["text/html"].for_type(Profile, _profile_html)
 
 
@@ -61,6 +67,19 @@ def _preview(source: Source) -> View:
     rows = workbench.aql(query, {"source": source}, {"rows": PREVIEW_ROWS + 1}).to_arrow()
     caption = "Only the start of the file" if len(rows) > PREVIEW_ROWS else ""
     return _table(rows[:PREVIEW_ROWS], caption)
+
+
+def _waterfall(explanation: Explanation) -> View:
+    from workbench.extension.explorer.waterfall import Waterfall
+
+    return Waterfall(explanation)
+
+
+def _pivot_page(pivot: Pivot) -> dict[str, str]:
+    from workbench.extension.explorer.grid import Grid
+
+    grid = Grid(pivot, formats={})
+    return {"text/html": grid.html(), "text/plain": grid.text()}
 
 
 def _profile_html(profile: Profile) -> str:

@@ -49,7 +49,7 @@ def draw(rows: pa.Table, chart: Chart) -> tuple[Figure, str]:
     layout = {
         "xaxis": {**x_axis, "type": "category"} if _is_label(points["x"]) else x_axis,
         "yaxis": {"title": {"text": _title(rows, chart.y)}},
-        "legend": {"title": {"text": _escape(chart.color or "")}},
+        "legend": {"title": {"text": escape(chart.color or "")}},
         "showlegend": chart.color is not None,
     }
     return {"data": traces, "layout": layout}, " ".join(notes)
@@ -167,7 +167,7 @@ def _traces(points: pa.Table, chart: Chart) -> list[dict[str, Any]]:
     traces = []
     for color in pc.unique(points["color"]):
         series = points.filter(pc.equal(points["color"], color))
-        trace = {"name": _escape(color.as_py() or ""), **_style(chart.kind, len(series))}
+        trace = {"name": escape(color.as_py() or ""), **_style(chart.kind, len(series))}
         traces.append({**trace, "x": _values(series["x"]), "y": _values(series["y"])})
     return traces
 
@@ -183,15 +183,15 @@ def _style(kind: str, size: int) -> dict[str, Any]:
 def _values(column: pa.ChunkedArray) -> list[Any]:
     if types.is_float(column.type):  # a sum may have overflowed, and JSON has no infinity
         return [value if math.isfinite(value) else None for value in column.to_pylist()]
-    return [_escape(text) for text in column.cast(types.STRING).to_pylist()]
+    return [escape(text) for text in column.cast(types.STRING).to_pylist()]
 
 
 def _title(rows: pa.Table, name: str | None) -> str:
     if name is None:
         return "rows"
-    return _escape(name) + (" (seconds)" if types.is_duration(rows[name].type) else "")
+    return escape(name) + (" (seconds)" if types.is_duration(rows[name].type) else "")
 
 
-def _escape(text: str) -> str:
+def escape(text: str) -> str:
     """plotly reads tags in its labels, and formulas between dollar signs."""
     return html.escape(text, quote=False).replace("$", "&#36;")

@@ -1,10 +1,8 @@
 """The result table's Python half. The other is widgets/table/."""
 
 import collections
-import contextlib
 import dataclasses
 import functools
-import tempfile
 from typing import Any
 
 import pandas as pd
@@ -144,11 +142,7 @@ class ResultTable(View):
 
     @action
     def _offer_export(self, format: str) -> int:
-        with contextlib.ExitStack() as on_error:
-            file = on_error.enter_context(tempfile.TemporaryFile())
-            self.result.export(file, format=format)
-            on_error.pop_all()
-        return self.offer(file)
+        return self.offer_export(self.result, format)
 
 
 def _summarise(selection: Selection, positions: range) -> list[summaries.Summary]:

@@ -1,9 +1,11 @@
 """The base of every widget. Its other half is widgets/shared/view.js."""
 
+import contextlib
 import importlib.resources
+import tempfile
 import threading
 from collections.abc import Callable
-from typing import IO, Any, ClassVar
+from typing import IO, Any, ClassVar, Protocol
 
 import anywidget
 import traitlets
@@ -14,6 +16,10 @@ from workbench.extension.views.sources import LOADER, sources_reference
 DOWNLOAD_CHUNK_BYTES = 8 << 20
 
 type Bundle = tuple[dict[str, Any], dict[str, Any]]
+
+
+class Exportable(Protocol):
+    def export(self, target: IO[bytes], /, *, format: str) -> object: ...
 
 
 def action[F: Callable[..., Any]](method: F) -> F:
@@ -27,6 +33,7 @@ class View(anywidget.AnyWidget):
 
     A subclass names its `module` in widgets/, declares its state as public synced traits, and
     implements `draw`, `static_html` and `static_text`. Each change of state is drawn once.
+    State that the browser must not get, as it may be large, is tagged `state` in place of `sync`.
     """
 
     module: ClassVar[str]
@@ -89,7 +96,7 @@ class View(anywidget.AnyWidget):
 
     @classmethod
     def _state_names(cls) -> list[str]:
-        names = cls.class_trait_names(sync=True)
+        names = [*cls.class_trait_names(sync=True), *cls.class_trait_names(state=True)]
         return [name for name in names if not hasattr(View, name) and not name.startswith("_")]
 
     def _check_names(self, state: dict[str, Any]) -> None:
@@ -137,6 +144,14 @@ class View(anywidget.AnyWidget):
         file.seek(0)
         self._downloads[id(file)] = file
         return id(file)
+
+    def offer_export(self, table: Exportable, format: str) -> int:
+        """A ticket for a table, written in a format."""
+        with contextlib.ExitStack() as on_error:
+            file = on_error.enter_context(tempfile.TemporaryFile())
+            table.export(file, format=format)
+            on_error.pop_all()
+        return self.offer(file)
 
     @action
     def _read_download(self, ticket: int) -> bytes:

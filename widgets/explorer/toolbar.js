@@ -1,0 +1,79 @@
+// What applies to the whole pivot, and the ways to take it out of the explorer.
+
+import { h, icon, iconButton, select } from "../shared/dom.js";
+import { exportMenu, popUp } from "../shared/menu.js";
+
+const SHOWS = {
+  value: "Values",
+  share: "Share of parent",
+  change: "Change",
+  percent_change: "Change in %",
+};
+const TOPS = [3, 5, 10, 20, 50];
+const LANGUAGES = { python: "Python", aql: "AQL" };
+
+function openCode(view, anchor) {
+  const code = h("pre", { tabindex: 0 });
+  async function choose(language) {
+    code.textContent = await view.call("_read_code", { language });
+    tabs.forEach((tab) => (tab.ariaPressed = tab.textContent === LANGUAGES[language]));
+    copy.textContent = "Copy";
+  }
+  const tabs = Object.entries(LANGUAGES).map(([language, label]) =>
+    h("button.wb-button", { onclick: () => choose(language) }, label),
+  );
+  function onclick() {
+    // The clipboard API is missing where Lab is served over plain HTTP.
+    getSelection().selectAllChildren(code);
+    if (document.execCommand("copy")) copy.textContent = "Copied";
+  }
+  const copy = h("button.wb-button", { onclick, autofocus: "" }, "Copy");
+  const bar = h(".wb-bar", {}, tabs, h(".wb-spacer"), copy);
+  popUp(view, anchor, h(".wb-menu.wb-code", { role: "dialog", "aria-label": "Code" }, bar, code));
+  choose("python");
+}
+
+export function toolbar(view) {
+  const command = (name, label, action, args) => iconButton(name, label, () => view.call(action, args));
+  const labelled = (name, label, title, onclick) =>
+    h("button.wb-button", { title, onclick }, icon(name), label);
+
+  const undo = command("undo", "Undo", "undo");
+  const redo = command("redo", "Redo", "redo");
+  const layout = [
+    command("swap", "Swap rows and columns", "_swap"),
+    command("expand", "Expand a level", "_expand_level"),
+    command("collapse", "Collapse all", "update", { expand_rows: [], expand_columns: [] }),
+  ];
+  const show = select("Show", (show) => view.set({ show }), (value) => SHOWS[value]);
+  const top = select("Top", (top) => view.set({ top, page: 0 }), (value) => String(value ?? "All"));
+  const heat = labelled("heat", "Heat", "Colour the cells by their values", () =>
+    view.set({ heat: !view.get("heat") }),
+  );
+  const chart = labelled("chart", "Chart", "Draw the table as a chart", () =>
+    view.set({ chart: view.get("chart") ? null : "auto" }),
+  );
+  const code = labelled("code", "Code", "The code that gives this table", () => openCode(view, code));
+  const element = h(
+    ".wb-bar.wb-toolbar",
+    {},
+    h(".wb-group", {}, undo, redo),
+    h(".wb-group", {}, layout),
+    show.element,
+    top.element,
+    h(".wb-spacer"),
+    h(".wb-group", {}, heat, chart, code),
+    exportMenu(view, { title: "Download the table, with all its pages", stem: "pivot" }),
+  );
+
+  function draw({ history }) {
+    undo.ariaDisabled = !history.undo;
+    redo.ariaDisabled = !history.redo;
+    show.show(Object.keys(SHOWS), view.get("show"));
+    const tops = [...new Set([...TOPS, view.get("top") ?? TOPS[0]])].sort((a, b) => a - b);
+    top.show([null, ...tops], view.get("top"));
+    heat.ariaPressed = view.get("heat");
+    chart.ariaPressed = view.get("chart") !== null;
+  }
+  return { element, draw };
+}

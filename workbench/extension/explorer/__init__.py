@@ -1,0 +1,1 @@
+"""The cube explorer, and the display of an explanation."""

@@ -1,0 +1,313 @@
+"""The cube explorer's Python half. The other is widgets/explorer/."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+import traitlets
+from IPython.core.getipython import get_ipython
+
+from workbench.engine.cubes import pivot as pivots
+from workbench.engine.cubes.cube import Cube
+from workbench.engine.cubes.explanation import Explanation
+from workbench.engine.cubes.fields import find, label_of
+from workbench.engine.cubes.selection import as_members
+from workbench.engine.errors import CubeError
+from workbench.engine.tables.result import Result
+from workbench.extension.explorer import charts, details, gestures
+from workbench.extension.explorer.grid import PAGE_ROWS, Grid
+from workbench.extension.explorer.history import History, State
+from workbench.extension.explorer.members import Members, Ticks
+from workbench.extension.explorer.tokens import Tokens
+from workbench.extension.namespace import Namespace
+from workbench.extension.table.cells import one_line
+from workbench.extension.views.view import View, action
+
+PAGE_MEMBERS = 100
+
+_PIVOT_TRAITS = [field.name for field in dataclasses.fields(pivots.View)]
+_UNDOABLE_TRAITS = [*_PIVOT_TRAITS, "heat", "formats", "chart"]
+
+
+def explore(source: Any, **state: Any) -> Explorer:
+    """A pivot table of a cube or of any table. The keywords are the traits of `Explorer`."""
+    return Explorer(source, **state)
+
+
+class Explorer(View):
+    """A cube, pivoted by hand. Whatever a click can set is a trait, and a keyword here.
+
+    The first twelve traits are the keywords of `Cube.pivot`. Each of `cells` is a dict with the
+    paths `row` and `column`, and perhaps a `measure`: one shows its rows, and two their change.
+    """
+
+    module = "explorer/explorer.js"
+
+    rows = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    columns = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    measures = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    filters = traitlets.Dict().tag(state=True)
+    exclude = traitlets.Dict().tag(state=True)
+    expand_rows = traitlets.Union(
+        [traitlets.Enum(["all"]), traitlets.List()], default_value=[]
+    ).tag(state=True)
+    expand_columns = traitlets.Union(
+        [traitlets.Enum(["all"]), traitlets.List()], default_value=[]
+    ).tag(state=True)
+    sort_by = traitlets.Unicode(None, allow_none=True).tag(state=True)
+    sort_column: traitlets.List[Any] = traitlets.List().tag(state=True)
+    descending = traitlets.Bool(False).tag(state=True)
+    top = traitlets.Int(None, allow_none=True).tag(sync=True)
+    show = traitlets.Unicode("value").tag(sync=True)
+
+    heat = traitlets.Bool(False).tag(sync=True)
+    formats = traitlets.Dict(traitlets.Unicode()).tag(sync=True)
+    chart = traitlets.Enum(charts.KINDS, None, allow_none=True).tag(sync=True)
+    cells = traitlets.List(traitlets.Dict(), maxlen=2).tag(state=True)
+
+    page = traitlets.Int(0, min=0).tag(sync=True)
+    page_size = traitlets.Int(PAGE_ROWS, min=1, max=100).tag(sync=True)
+    column_page = traitlets.Int(0, min=0).tag(sync=True)
+    detail_page = traitlets.Int(0, min=0).tag(sync=True)
+
+    _catalog = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, source: Any, **state: Any) -> None:
+        self._source = source
+        self.cube = source if isinstance(source, Cube) else Cube(source)
+        self._history = History()
+        self._tokens = Tokens()
+        self._remembered: dict[str, tuple[object, Any]] = {}
+        self._shown_cells: list[dict[str, Any]] = []
+        first = {} if state.keys() & {"rows", "columns"} else self.cube.default_view()
+        super().__init__(**first | state)
+
+    @traitlets.validate("filters", "exclude")
+    def _list_members(self, proposal: Any) -> dict[str, list[Any]]:
+        return {field: list(as_members(given)) for field, given in proposal.value.items()}
+
+    @traitlets.validate("expand_rows", "expand_columns")
+    def _list_paths(self, proposal: Any) -> Any:
+        return "all" if proposal.value == "all" else [_path(it) for it in proposal.value]
+
+    @traitlets.validate("cells")
+    def _complete_cells(self, proposal: Any) -> list[dict[str, Any]]:
+        return [_cell(**given) for given in proposal.value]
+
+    # What is shown
+
+    @property
+    def pivot(self) -> pivots.Pivot:
+        """The table, with all its pages."""
+        view = self._state(_PIVOT_TRAITS)
+        return self._remember("pivot", view, lambda: self.cube.pivot(**view))
+
+    def to_pandas(self) -> pd.DataFrame:
+        return self.pivot.to_pandas()
+
+    @property
+    def aql(self) -> str:
+        """A query that gives the table's values from a table named `source`."""
+        return self.pivot.aql
+
+    @property
+    def python(self) -> str:
+        """An expression that gives the pivot, from the notebook's variable for the source."""
+        if self._source is self.cube:
+            return self.pivot.python(_variable_of(self.cube) or "cube")
+        return self.pivot.python(f"wb.Cube({_variable_of(self._source) or 'source'})")
+
+    @property
+    def figure(self) -> Any:
+        """The chart, as a plotly figure of your own."""
+        import plotly.graph_objects  # slow, and the widget does without it
+
+        return plotly.graph_objects.Figure(self._draw_chart()["figure"])
+
+    @property
+    def detail(self) -> Result | Explanation | None:
+        """The rows behind the chosen cell, or the explanation of the change between the two."""
+        detail = self._detail()
+        return None if detail is None else detail.content
+
+    @action
+    def undo(self) -> None:
+        self.update(**self._history.back())
+
+    @action
+    def redo(self) -> None:
+        self.update(**self._history.forward())
+
+    # Drawing
+
+    def draw(self) -> dict[str, Any]:
+        pivot = self.pivot
+        for measure in self.formats:
+            find(measure, self.cube.measures, "measure")
+        grid = Grid(pivot, self.formats, self.page, self.page_size, self.column_page)
+        self._forget_hidden_cells()
+        detail = self._detail()
+        self.detail_page = min(self.detail_page, detail.last_page if detail else 0)
+        screen = {
+            "grid": grid.draw(self._tokens, self.cells, heat=self.heat),
+            "chart": self.chart and self._draw_chart(),
+            "detail": detail and detail.draw(self.detail_page, self.formats),
+            "size": len(self.cube),
+        }
+
+        # Nothing can fail from here on. The traits come to say what the engine made of them.
+        self.rows, self.columns = list(pivot.view.rows), list(pivot.view.columns)
+        self.measures = list(pivot.measures)
+        self.page, self.column_page = grid.rows.page, grid.columns.page
+        self._grid, self._shown_cells = grid, self.cells
+        self._history.record(self._state(_UNDOABLE_TRAITS))
+        self._catalog = {
+            "dimensions": list(self.cube.dimensions.items()),
+            "measures": [*self.cube.measures],
+        }
+        return {**screen, "shelves": self._shelves(), "history": self._history.possible()}
+
+    def static_html(self) -> str:
+        return self._grid.html()
+
+    def static_text(self) -> str:
+        return self._grid.text()
+
+    def _state(self, names: list[str] | None = None) -> State:
+        return {name: getattr(self, name) for name in names or self._state_names()}
+
+    def _remember[T](self, name: str, question: object, work_out: Callable[[], T]) -> T:
+        """The last answer, while neither the question nor the cube has changed."""
+        key = self.cube.snapshot, question
+        if name not in self._remembered or self._remembered[name][0] != key:
+            self._remembered[name] = key, work_out()
+        return self._remembered[name][1]
+
+    def _shelves(self) -> dict[str, list[dict[str, str]]]:
+        state = self._state()
+        filtered = [
+            name for name in self.cube.fields if name in self.filters or name in self.exclude
+        ]
+        shelves = {
+            it: [{"name": name} for name in state[it]] for it in ("rows", "columns", "measures")
+        }
+        summaries = [{"name": name, "summary": Ticks(state, name).summary()} for name in filtered]
+        return {**shelves, "filters": summaries}
+
+    def _draw_chart(self) -> dict[str, Any]:
+        pivot = self.pivot
+        measure = (self.cells and self.cells[0]["measure"]) or pivot.measures[0]
+        return charts.draw(pivot, self.cube.fields, measure, self.chart or "auto", self._tokens)
+
+    def _forget_hidden_cells(self) -> None:
+        """A cell that was chosen earlier may since have been collapsed, or filtered out."""
+        shown = [cell for cell in self.cells if details.locate(self.pivot, cell)]
+        for cell in self.cells:
+            if cell not in shown and cell not in self._shown_cells:
+                raise CubeError(f"The pivot does not show the cell {cell}.")
+        self.cells = shown
+
+    def _detail(self) -> details.Rows | details.Change | None:
+        chosen = [it for cell in self.cells if (it := details.locate(self.pivot, cell))]
+        return self._remember("detail", chosen, lambda: details.of(self.cube, chosen))
+
+    # The browser's requests. It knows members and paths by their tokens.
+
+    @action
+    def _place(self, names: list[str], shelf: str, before: str | None = None) -> None:
+        self._move(gestures.place(self._state(), self.pivot, names, shelf, before))
+
+    @action
+    def _remove(self, name: str, shelf: str) -> None:
+        self._move(gestures.remove(self._state(), name, shelf))
+
+    def _move(self, changes: State) -> None:
+        self.update(**gestures.settle_hierarchies(self._state(), changes, self.cube.fields))
+
+    @action
+    def _swap(self) -> None:
+        self.update(**gestures.swap(self._state()))
+
+    @action
+    def _toggle(self, axis: str, heading: int) -> None:
+        self.update(**gestures.toggle(self._state(), self.pivot, axis, self._tokens[heading]))
+
+    @action
+    def _expand_level(self) -> None:
+        self.update(**gestures.expand_level(self.pivot))
+
+    @action
+    def _sort(self, column: int, measure: str) -> None:
+        self.update(**gestures.sort(self._state(), self._tokens[column], measure))
+
+    @action
+    def _choose(self, row: int, column: int, measure: str, compare: bool) -> None:
+        cell = _cell(self._tokens[row], self._tokens[column], measure)
+        self.update(**gestures.choose(self._state(), cell, compare=compare))
+
+    def _members(self, field: str) -> Members:
+        return self._remember("members", field, lambda: Members(self.cube.members(field)))
+
+    @action
+    def _find_members(self, field: str, search: str, page: int) -> dict[str, Any]:
+        members, ticks = self._members(field), Ticks(self._state(), field)
+        found, first = members.find(search), page * PAGE_MEMBERS
+        return {
+            "found": [
+                {"id": self._tokens.of(it), "label": one_line(label_of(it)), "ticked": it in ticks}
+                for it in found[first : first + PAGE_MEMBERS]
+            ],
+            "pages": {"first": first, "size": PAGE_MEMBERS, "total": len(found)},
+            "search": search.strip(),
+            "kept": ticks.count(len(members.all)),
+            "total": len(members.all),
+        }
+
+    @action
+    def _tick(self, field: str, member: int, ticked: bool) -> None:
+        self.update(**Ticks(self._state(), field).tick(self._tokens[member], ticked))
+
+    @action
+    def _keep_one(self, field: str, member: int) -> None:
+        self.update(**Ticks(self._state(), field).keep([self._tokens[member]], only=True))
+
+    @action
+    def _keep_found(self, field: str, search: str, keep: bool) -> None:
+        ticks = Ticks(self._state(), field)
+        if search.strip():
+            self.update(**ticks.keep(self._members(field).find(search), only=keep))
+        else:  # all is all but none, and needs no list
+            self.update(**ticks.keep([], only=not keep))
+
+    @action
+    def _read_code(self, language: str) -> str:
+        return self.aql if language == "aql" else self.python
+
+    @action
+    def _offer_export(self, format: str) -> int:
+        return self.offer_export(self.pivot, format)
+
+    @action
+    def _offer_detail(self, format: str) -> int:
+        detail = self._detail()
+        if detail is None:
+            raise CubeError("No cell is chosen.")
+        return self.offer_export(detail.table, format)
+
+
+def _path(given: Any) -> list[Any]:
+    """A path of one member needs no brackets."""
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _cell(row: Any = (), column: Any = (), measure: str | None = None, **unknown: Any) -> State:
+    for key in unknown:
+        raise CubeError(f"A cell has a `row`, a `column` and a `measure`, but no `{key}`.")
+    return {"row": _path(row), "column": _path(column), "measure": measure}
+
+
+def _variable_of(value: object) -> str | None:
+    shell = get_ipython()
+    variables = {} if shell is None else Namespace(shell)
+    return next((name for name in variables if variables[name] is value), None)
