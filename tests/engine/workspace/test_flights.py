@@ -81,7 +81,7 @@ def time_made_up_in_the_air(flights, airlines, airports):
 
 
 def longer_than_average_routes(flights, airlines, airports):
-    """LET mean = AVG(FOR f IN flights RETURN f.distance)
+    """LET mean = AVG(flights[*].distance)
     FOR f IN flights FILTER f.distance > 2 * mean RETURN DISTINCT { a: f.origin, b: f.dest }"""
     far = flights[flights["distance"] > 2 * flights["distance"].mean()]
     return far[["origin", "dest"]].drop_duplicates()

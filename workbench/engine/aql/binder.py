@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from workbench.engine.aql import clauses, collect, loops, plan, windows
 from workbench.engine.aql.catalog import Catalog
+from workbench.engine.aql.habits import refuse_habits
 from workbench.engine.aql.plan import Output
 from workbench.engine.aql.rows import LARGEST_INLINED, Rows, Value
 from workbench.engine.aql.values import Environment, Evaluator, ValueBinder
@@ -48,6 +49,7 @@ class _QueryBinder:
 
     def _clause(self, clause: Node, scope: Sequence[Node]) -> None:
         values, rows = self._values, self._rows
+        refuse_habits(clause)
         match clause:
             case clauses.For():
                 self._in_preamble = False

@@ -1,5 +1,6 @@
 """What the names in a query refer to outside it: tables, files and bound values."""
 
+import os
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
@@ -53,6 +54,7 @@ class Catalog:
     def _table(self, name: str) -> Any:
         if name not in self.tables:
             hint = suggest(name, self.table_names(), "tables")
+            hint = hint or "Pass it in `tables=`, or give a file's path in quotes."
             raise QueryError(f"There is no table named `{name}`.", hint=hint)
         return self.tables[name]
 
@@ -60,7 +62,8 @@ class Catalog:
         return sorted(name for name in list(self.tables) if is_table(self.tables[name]))
 
     def has_table(self, name: str) -> bool:
-        return name in self.tables and is_table(self.tables[name])
+        value = self.tables.get(name)
+        return is_table(value) or isinstance(value, os.PathLike)
 
     def bound(self, name: str) -> Any:
         for key in (name, name.removeprefix("@")):

@@ -23,11 +23,23 @@ _HINTS = {
     "GROUP": "Write `COLLECT key = ... AGGREGATE total = SUM(...)`.",
     "ORDER": "Write `SORT`.",
     "JOIN": "Write a second `FOR`, and a `FILTER` that matches its rows to the first.",
+    **dict.fromkeys(
+        ("LEFT", "OUTER"), "For a left join, write `LET b = FIRST(FOR b IN t FILTER ... RETURN b)`."
+    ),
+    "NULLS": "Null sorts first, or last with DESC. To move it, write `SORT x == null, x`.",
+    "NONE": "A missing value is `null`.",
     "IS": "Write `== null` or `!= null`.",
     "AS": "Name values in an object: `RETURN { name: value }`.",
     "BETWEEN": "Write `x >= low AND x <= high`.",
     "OFFSET": "Write `LIMIT skip, count`.",
     "DISTINCT": "`DISTINCT` follows `RETURN`. To count, write `COUNT_DISTINCT(value)`.",
+}
+# Mistakes that show in the text up to and including the piece that the parser refused.
+_HINTS_BY_CONTEXT = {
+    r"\bCASE\s+\w+": "Write `condition ? this : that`.",
+    r"\bIN\s*\([^()]*,": "An array is written in square brackets: `IN [a, b]`.",
+    r"\bCOLLECT\s[^.]*\.": "Name each key, as in `COLLECT city = row.city`.",
+    r"[{,]\s*\w+\.": "Name each value, as in `{ city: row.city }`.",
 }
 _UNCLOSED = {'"': "string", "'": "string", "`": "name", "/*": "comment"}
 _CLOSERS = {"CLOSE": ")", "CLOSE_SQUARE": "]", "CLOSE_CURLY": "}"}
@@ -55,10 +67,15 @@ def explain_syntax_error(text: str, error: lark.UnexpectedInput) -> QueryError:
         return QueryError(f"This {_UNCLOSED[piece]} is never closed.", span)
     if text[start - 1 : start + 1] == "<>":
         word = "<>"
-    return QueryError(f"Syntax error at `{piece[:40]}`.", span, hint=_hint(word, expected))
+    return QueryError(
+        f"Syntax error at `{piece[:40]}`.", span, hint=_hint(word, expected, text[: span.end])
+    )
 
 
-def _hint(word: str, expected: set[str]) -> str:
+def _hint(word: str, expected: set[str], so_far: str) -> str:
+    for pattern, hint in _HINTS_BY_CONTEXT.items():
+        if re.search(f"{pattern}$", so_far[-200:], re.IGNORECASE):
+            return hint
     if word in _HINTS:
         return _HINTS[word]
     if word in RESERVED and "NAME" in expected and "NUMBER" not in expected:

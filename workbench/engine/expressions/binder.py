@@ -41,6 +41,7 @@ _PREDICATES = ("CONTAINS", "LIKE", "REGEX_TEST")
 _LARGEST_COUNT = 2**61
 
 _OTHER_SPELLINGS = {
+    "DATE_UTCTOLOCAL": "DATE_FORMAT",
     "COALESCE": "NOT_NULL",
     "IFNULL": "NOT_NULL",
     "MEAN": "AVG",
@@ -294,6 +295,8 @@ class ExpressionBinder(ABC):
         except QueryError as error:
             if isinstance(node.left, syntax.Unary) and node.left.operator == "!":
                 error.hint = f"NOT binds tighter than `{operator}`. Write `NOT (a {operator} b)`."
+            elif isinstance(node.left, syntax.Binary) and left.type == types.BOOL:
+                error.hint = "Comparisons do not chain. Write `low < x AND x < high`."
             raise
 
     def _key(self, key: Expr, node: Node) -> str:

@@ -1,5 +1,6 @@
 """Array functions. Null is an element like any other."""
 
+from workbench.engine.errors import QueryError
 from workbench.engine.expressions import comparisons, logic, tree
 from workbench.engine.expressions.conversions import (
     filter_array,
@@ -36,7 +37,17 @@ def _is_never_null(array: Expr) -> bool:
     return isinstance(array, (tree.Array, tree.Values))
 
 
-@define("LENGTH COUNT", as_is)
+@define("COUNT", as_is)
+def count(array: Expr) -> Expr:
+    if array.type != types.NULL and not types.is_array(array.type):
+        raise QueryError(
+            "COUNT needs an array here, not one value a row.",
+            hint="Count rows with `COLLECT ... AGGREGATE n = COUNT()`, or characters with LENGTH.",
+        )
+    return length(array)
+
+
+@define("LENGTH", as_is)
 def length(value: Expr) -> Expr:
     if types.is_array(value.type):
         return apply("len({0})", INTEGER, value)

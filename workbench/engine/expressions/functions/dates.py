@@ -292,6 +292,12 @@ def format_date(date: Expr, format: Expr, zone: Expr | None = None) -> Expr:
         return tree.share(clock, lambda shared: _format_by_row(shared, format))
     pieces = re.split(f"({_ANY_PLACEHOLDER})", format.value)
     units = [_PLACEHOLDERS[piece][1] for piece in pieces if piece in _PLACEHOLDERS]
+    text = "".join(pieces[::2])
+    if stray := re.search("%[YHMSBbAa]" if units else "%[YHMSBbAa]|(?i:yyyy|hh:mm)", text):
+        raise QueryError(
+            f"DATE_FORMAT does not know `{stray[0]}`.",
+            hint='Write it like "%yyyy-%mm-%dd %hh:%ii:%ss", and a percent sign as %%.',
+        )
     finest = min(units, key=MICROSECONDS.__getitem__, default="day")
 
     def write(clock: Expr) -> Expr:
