@@ -89,3 +89,54 @@ def test_a_closed_pipe_is_silent():
         process.stdout.readline()
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", BROKEN_PIPE)
+
+
+def test_flags_settle_an_ambiguous_file(aql, tmp_path):
+    (tmp_path / "days.csv").write_text("day;n;zip\n01/02/2026;1.234;12\n")
+    query = "FOR d IN 'days.csv' RETURN d"
+    assert "`--dayfirst` gives 2026-02-01, and `--monthfirst` gives" in aql(query)[2]
+    assert "`--decimal ,` gives 1234" in aql(query, "--dayfirst")[2]
+    flags = ["--monthfirst", "--decimal", ",", "--type", "zip=string", "--format", "json"]
+    assert json.loads(aql(query, *flags)[1]) == [{"day": "2026-01-02", "n": 1234, "zip": "12"}]
+
+
+def test_a_flag_after_a_table_is_for_that_table(aql):
+    query = "FOR a IN whole FOR b IN some RETURN {a: a.size, b: b.size}"
+    some = ["--table", "some=shops.csv", "--footer", "1"]
+    assert aql(query, *some, "--table", "whole=shops.csv")[1] == "a,b\n1,1\n2,1\n"
+    assert aql(query, "--footer", "1", *some[:2], "--table", "whole=shops.csv")[1] == "a,b\n1,1\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["RETURN @least"], "`--bind least=VALUE`"),
+        ([CITIES], "`--table shops=PATH`"),
+        (["FOR s IN 'shops.csv' RETURN s", "--type", "city=int"], "which `--type` asks for"),
+        (["FOR s IN 'shops.csv' RETURN s", "--sheet", "0"], "`--sheet` does not apply"),
+        (["RETURN 1", "--zone", "Mars"], "`--zone` must be"),
+        (["RETURN 1", "-o", "out"], "give `--format`"),
+        (["RETURN 1", "-o", "out.json", "--output-sep", ";"], "`--output-sep` applies to CSV"),
+        (["RETURN 1", "--explain", "-o", "plan.csv"], "cannot go with `-o`"),
+        (["FOR s IN 'shops.csv' RETURN s", "--timeout", "1e-9"], "time-out"),
+    ],
+)
+def test_errors_name_flags(aql, arguments, message):
+    status, _, errors = aql(*arguments)
+    assert status == 1
+    assert message in errors
+    assert "wb." not in errors
+    assert "notebook" not in errors
+
+
+def test_a_warning_is_one_line(aql, tmp_path):
+    (tmp_path / "sums.csv").write_text("city,size\nOslo,1\nTotal,1\n")
+    status, _, errors = aql("FOR s IN 'sums.csv' RETURN s")
+    (line,) = errors.splitlines()
+    assert status == 0
+    assert line.startswith("Warning: The last row")
+    assert "`--footer 1`" in line
+
+
+def test_european_output(aql):
+    assert aql("RETURN {a: 1.5, b: 2}", "--output-decimal", ",")[1] == "a;b\n1,5;2\n"

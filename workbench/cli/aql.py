@@ -1,15 +1,21 @@
 """`workbench aql`: one query from the shell."""
 
 import argparse
+import contextlib
 import functools
 import json
+import re
 import sys
+import warnings
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import workbench
+from workbench.cli import aql_reading
+from workbench.cli.aql_reading import with_flags
 from workbench.cli.arguments import Parser
-from workbench.engine.errors import FileError, QueryError
+from workbench.engine.errors import FileError, QueryError, WorkbenchError
 
 TERMINAL_ROWS = 100
 TEXT_FORMATS = ("table", "csv", "tsv", "json", "jsonl")
@@ -33,54 +39,123 @@ def add_command(commands: argparse._SubParsersAction[Parser]) -> None:
     text = parser.add_mutually_exclusive_group()
     text.add_argument("query", nargs="?", help="the query; without it, standard input is read")
     text.add_argument("-f", "--file", type=Path, help="read the query from this file")
-    pairs: dict[str, Any] = {"action": "append", "default": [], "type": _pair}
-    parser.add_argument("--table", metavar="NAME=PATH", help="name a file or a glob", **pairs)
-    parser.add_argument("--bind", metavar="NAME=VALUE", help="set @NAME to JSON or text", **pairs)
+    pairs: dict[str, Any] = {"action": "append", "default": []}
+    parser.add_argument(
+        "--table",
+        metavar="NAME=PATH",
+        help="name a file or a glob",
+        type=aql_reading.table,
+        **pairs,
+    )
+    parser.add_argument(
+        "--bind",
+        metavar="NAME=VALUE",
+        help="set @NAME to JSON or text",
+        type=aql_reading.pair,
+        **pairs,
+    )
     parser.add_argument("-o", "--output", metavar="PATH", help="write the result to this file")
     parser.add_argument(
         "--format",
         choices=(*TEXT_FORMATS, *BINARY_FORMATS),
         help="by default that of PATH's ending, a table in a terminal, and otherwise CSV",
     )
+    parser.add_argument(
+        "--output-sep",
+        metavar="SEP",
+        type=aql_reading.separator,
+        help="the separator of CSV output",
+    )
+    parser.add_argument("--output-decimal", metavar="MARK", help="the decimal mark of CSV output")
+    parser.add_argument("--timeout", metavar="SECONDS", type=_seconds, help="stop a longer query")
     steps = parser.add_mutually_exclusive_group()
     steps.add_argument("--explain", action="store_true", help="show the plan and do not run it")
     steps.add_argument("--profile", action="store_true", help="show each step on standard error")
+    aql_reading.add_flags(parser)
 
 
-def _pair(text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not name or not equals:
-        raise argparse.ArgumentTypeError(f"expected a name, `=` and a value, not {text!r}")
-    return name, value
+def _seconds(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if (seconds := float(text)) > 0:
+            return seconds
+    raise argparse.ArgumentTypeError(f"expected a number of seconds above 0, not {text!r}")
 
 
 def run(options: argparse.Namespace) -> None:
+    from workbench.engine.tables.files import read, reading_with  # loads Arrow; --help need not
+
     format = _format(options)
     query = _query(options)
-    tables = dict(options.table)
     bind = {name: _bound_value(text) for name, text in options.bind}
     workspace = workbench.default_workspace()
-    if options.explain:
-        print(workspace.explain(query, tables, bind))
-        return
-    result = workspace.aql(query, tables, bind, profile=options.profile, on_progress=_announce)
+    with _in_shell_terms(options), reading_with(**options.every_file):
+        tables = {table.name: read(table.path, **table.options) for table in options.table}
+        if options.explain:
+            print(workspace.explain(query, tables, bind))
+            return
+        result = workspace.aql(
+            query,
+            tables,
+            bind,
+            timeout=options.timeout,
+            profile=options.profile,
+            on_progress=_announce,
+        )
     if format == "table":
         print(_as_text(result))
     else:
-        result.export(options.output or sys.stdout.buffer, format=format)
+        with _in_shell_terms(options, writing=True):
+            target = options.output or sys.stdout.buffer
+            result.export(
+                target, format=format, sep=options.output_sep, decimal=options.output_decimal
+            )
     if options.profile:
         print(result.profile, file=sys.stderr)
 
 
+@contextlib.contextmanager
+def _in_shell_terms(options: argparse.Namespace, *, writing: bool = False) -> Iterator[None]:
+    """Errors and warnings name this command's flags, and a warning is one line."""
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        print(f"Warning: {with_flags(str(message))}", file=sys.stderr)
+
+    try:
+        with warnings.catch_warnings(action="once", category=UserWarning):
+            warnings.showwarning = show
+            yield
+    except WorkbenchError as error:
+        error.message = with_flags(error.message, writing=writing)
+        error.hint = with_flags(error.hint, writing=writing)
+        advice = ""
+        if name := re.match(r"There is no value for `@+(.*)`", error.message):
+            advice = f"Give it one with `--bind {name[1]}=VALUE`."
+        elif name := re.match(r"There is no table named `(.*)`", error.message):
+            advice = f"Name its file with `--table {name[1]}=PATH`."
+        elif options.table and not writing and "`--" in error.message + error.hint:
+            advice = aql_reading.SCOPE
+        error.hint = f"{error.hint} {advice}".strip()
+        raise
+
+
 def _format(options: argparse.Namespace) -> str | None:
+    shapes_csv = options.output_sep is not None or options.output_decimal is not None
+    if options.explain and (options.output or options.format or shapes_csv):
+        raise WorkbenchError(
+            "`--explain` gives no rows, and cannot go with `-o` or an output format.",
+            hint="To save the plan, redirect it: `> plan.txt`.",
+        )
+    if options.format == "table" and (options.output or shapes_csv):
+        raise FileError(
+            "The format `table` is for reading, and cannot go with `-o`, `--output-sep`"
+            " or `--output-decimal`."
+        )
     if options.output:
-        if options.format == "table":
-            raise FileError("The format `table` is for reading, and cannot go with `-o`.")
         return options.format
     if options.format in BINARY_FORMATS and sys.stdout.isatty():
         hint = "Name a file with `-o`, or redirect the output."
         raise FileError(f"A terminal cannot show the format `{options.format}`.", hint=hint)
-    return options.format or ("table" if sys.stdout.isatty() else "csv")
+    return options.format or ("table" if sys.stdout.isatty() and not shapes_csv else "csv")
 
 
 def _query(options: argparse.Namespace) -> str:

@@ -3,14 +3,19 @@
 import os
 import uuid
 from collections.abc import Hashable, Sequence
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
+from workbench.engine.errors import WorkbenchError
 from workbench.engine.tables.files import export
+from workbench.engine.tables.files.cells.zones import with_named_zone
 from workbench.engine.tables.profile import Profile
 from workbench.engine.tables.source import MemoryScan, Scan, Source
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _NULLABLE = {
     pa.bool_(): pd.BooleanDtype(),
@@ -67,6 +72,16 @@ class Result(Source):
                 frame[name] = column.to_pandas(types_mapper=_NULLABLE.get)
         return frame
 
+    def to_polars(self) -> pl.DataFrame:
+        """A Polars DataFrame. Polars is not installed with Workbench."""
+        try:
+            import polars as pl
+        except ModuleNotFoundError:
+            hint = "Install it with `uv add polars` or `pip install polars`."
+            raise WorkbenchError("`to_polars` needs Polars, which is missing.", hint=hint) from None
+        columns = [with_named_zone(column) for column in self._table.columns]
+        return pl.DataFrame(pa.table(columns, names=self.names))
+
     def to_list(self) -> list[Any]:
         """One dict, list or single value a row, as the query returned it."""
         return self._table[0].to_pylist() if self.bare else self._table.to_pylist()
@@ -77,6 +92,13 @@ class Result(Source):
         *,
         format: str | None = None,
         compression: str | None = None,
+        sep: str | None = None,
+        decimal: str | None = None,
     ) -> str | bytes | None:
-        """Write to a path or a file object, or with no target return the content."""
-        return export(self._table, target, format=format, compression=compression)
+        """Write to a path or a file object, or with no target return the content.
+
+        `sep` and `decimal` are for CSV and TSV. With `decimal=","`, a CSV file gets semicolons.
+        """
+        return export(
+            self._table, target, format=format, compression=compression, sep=sep, decimal=decimal
+        )

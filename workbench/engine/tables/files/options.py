@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.errors import FileError, suggest
 from workbench.engine.tables import types
@@ -48,6 +49,7 @@ class Options:
     sep: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
+    zone: str | None = None
     encoding: str | None = None
     header: int | None = None
     skip: int | None = None
@@ -61,6 +63,7 @@ class Options:
             "sep": (self.sep in separators, 'one ASCII character, such as ";" or "\\t"'),
             "decimal": (self.decimal in (".", ","), '"." or ","'),
             "dayfirst": (isinstance(self.dayfirst, bool), "True or False"),
+            "zone": (_is_zone(self.zone), 'a time zone, such as "America/New_York" or "+01:00"'),
             "encoding": (_is_encoding(self.encoding), 'an encoding, such as "cp1250"'),
             "header": (
                 self.header is False or (type(self.header) is int and self.header > 0),
@@ -88,6 +91,16 @@ def _is_encoding(name: object) -> bool:
         return bool("a".encode(codecs.lookup(str(name)).name))
     except LookupError, UnicodeError:
         return False
+
+
+def _is_zone(name: object) -> bool:
+    if not name or not isinstance(name, str):
+        return False
+    try:
+        pc.local_timestamp(pa.scalar(0, pa.timestamp("s", name)))
+    except ValueError:
+        return False
+    return True
 
 
 def column_types(given: object) -> tuple[tuple[str, Type], ...]:

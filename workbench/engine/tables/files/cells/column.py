@@ -15,11 +15,28 @@ from workbench.engine.tables.types import Type
 
 SAMPLE_CELLS = 200
 
+# A spreadsheet saves its errors in its own language.
+_ERROR_WORDS = {
+    "English": "#N/A #DIV/0! #VALUE! #REF! #NAME? #NUM! #NULL! #SPILL! #CALC! #ERROR!",
+    "German": "#NV #WERT! #BEZUG! #ZAHL! #ÜBERLAUF! #KALK!",
+    "French": "#VALEUR! #NOM? #NOMBRE! #NUL!",
+    "Spanish": "#N/D #¡DIV/0! #¡VALOR! #¡REF! #¿NOMBRE? #¡NUM! #¡NULO!",
+    "Italian": "#VALORE! #RIF! #NOME? #NULLO!",
+    "Portuguese": "#VALOR! #NÚM! #NULO!",
+    "Dutch": "#N/B #DEEL/0! #DELING.DOOR.0! #WAARDE! #VERW! #NAAM? #GETAL! #LEEG!",
+    "Swedish": "#SAKNAS! #DIVISION/0! #VÄRDEFEL! #REFERENS! #NAMN? #OGILTIGT! #SKÄRNING!",
+    "Danish, Norwegian": "#I/T #VÆRDI! #VERDI! #REFERENCE! #NAVN?",
+    "Finnish": "#PUUTTUU! #JAKO/0! #ARVO! #VIITTAUS! #NIMI? #LUKU! #TYHJÄ!",
+    "Polish": "#N/D! #DZIEL/0! #ARG! #ADR! #NAZWA? #LICZBA! #ZERO!",
+    "Czech": "#NENÍ_K_DISPOZICI #DĚLENÍ_NULOU! #HODNOTA! #ODKAZ! #NÁZEV? #ČÍSLO!",
+    "Turkish": "#YOK #SAYI/0! #DEĞER! #BAŞV! #AD? #SAYI! #BOŞ!",
+    "Russian": "#Н/Д #ДЕЛ/0! #ЗНАЧ! #ССЫЛКА! #ИМЯ? #ЧИСЛО! #ПУСТО!",  # noqa: RUF001
+}
 # These mean "no value" only among numbers, dates or bools. Among words, NA is Namibia.
 MISSING_WORDS = (
     *("NA", "N/A", "n/a", "na", "n.a.", "NaN", "nan", "NAN", "NaT", "<NA>", "\\N", "-"),
     *("null", "NULL", "Null", "None", "none"),
-    *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    *(word for words in _ERROR_WORDS.values() for word in words.split()),
 )
 _MISSING = pa.array(MISSING_WORDS)
 

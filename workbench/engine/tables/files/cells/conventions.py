@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.errors import FileError
-from workbench.engine.tables.files.cells import dates, numbers
+from workbench.engine.tables.files.cells import dates, numbers, versions
 from workbench.engine.tables.files.cells.column import Column, Reading
 from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.types import Type
@@ -71,7 +71,7 @@ def read_either_way(
     }
 
     def likely(cell: str) -> Any:
-        shown = _shown_by(context.first_cells(), convention)
+        shown = _shown_by(context.first_cells(), convention, context)
         return convention.usual(cell, context.separator) if shown is None else shown
 
     # Where the first cells already raise the question, its answer saves the other reading.
@@ -86,7 +86,7 @@ def read_either_way(
         return next((values for values in both if values is not None), None)
     cell = column.cells[row].as_py()
     if (choice := likely(cell)) is None:
-        choice = _shown_by(context.all_cells(), convention)
+        choice = _shown_by(context.all_cells(), convention, context)
     if choice is not None:
         return both[convention.choices.index(choice)]
     first, second = (values[row].as_py() for values in both if values is not None)
@@ -108,15 +108,32 @@ def _first_difference(both: list[pa.ChunkedArray | None]) -> int | None:
     return None if row < 0 else row
 
 
-def _shown_by(table: Iterable[pa.ChunkedArray], convention: Convention) -> Any:
+def holds_versions(column: Column, context: Context) -> bool:
+    """Whether the points in a column of floats are no decimal marks after all."""
+    if context.options.decimal is not None:
+        return False
+    return versions.are_versions(column) or (
+        _yields_to_commas(column, context)
+        and _shown_by(context.first_cells(), DECIMAL, context) == ","
+        and column.read(DECIMAL.readings(",", column, None)) is None
+    )
+
+
+def _yields_to_commas(column: Column, context: Context) -> bool:
+    return context.separator == ";" and versions.may_be_versions(column)
+
+
+def _shown_by(table: Iterable[pa.ChunkedArray], convention: Convention, context: Context) -> Any:
     """The choice that some columns need and none rules out."""
-    needed = set()
+    needed: set[Any] = set()
+    hinted: set[Any] = set()
     for column in map(Column, table):
         fitting = [
             choice
             for choice in convention.choices
             if column.read(convention.readings(choice, column, None)) is not None
         ]
-        if len(fitting) == 1:
-            needed.update(fitting)
-    return needed.pop() if len(needed) == 1 else None
+        if len(fitting) == 1 and not versions.are_versions(column):
+            (hinted if _yields_to_commas(column, context) else needed).update(fitting)
+    shown = needed or hinted
+    return shown.pop() if len(shown) == 1 else None

@@ -7,13 +7,14 @@ import pyarrow.compute as pc
 
 from workbench.engine.errors import FileError
 from workbench.engine.tables import types
-from workbench.engine.tables.files.cells import dates, numbers
+from workbench.engine.tables.files.cells import dates, numbers, zones
 from workbench.engine.tables.files.cells.column import Column, Reading, require
 from workbench.engine.tables.files.cells.conventions import (
     DAYFIRST,
     DECIMAL,
     Context,
     Convention,
+    holds_versions,
     read_either_way,
 )
 from workbench.engine.tables.types import Type
@@ -38,7 +39,8 @@ def judge(name: str, cells: pa.ChunkedArray, context: Context) -> pa.ChunkedArra
     """The values that the cells spell, or the cells themselves if any of them is just text."""
     column = Column(cells)
     if (wanted := context.options.type_of(name)) is not None:
-        return _read_as(wanted, name, column, context)
+        typed = _read_as(wanted, name, column, context)
+        return typed if typed.type == wanted else _in_own_zone(typed, cells, context)
     if cells.null_count == len(cells):
         return pa.chunked_array([pa.nulls(len(cells))])
     if not len(column.sample):
@@ -46,6 +48,8 @@ def judge(name: str, cells: pa.ChunkedArray, context: Context) -> pa.ChunkedArra
     values = column.read([numbers.INTEGERS, BOOLS])
     if values is None:
         values = read_either_way(name, column, DECIMAL, context, None)
+        if values is not None and holds_versions(column, context):
+            return cells
     return judge_dates(name, cells, context) if values is None else values
 
 
@@ -58,12 +62,21 @@ def judge_dates(name: str, cells: pa.ChunkedArray, context: Context) -> pa.Chunk
     if values is None:
         values = read_either_way(name, column, DAYFIRST, context, None)
     if values is not None:
-        return values
+        return _in_own_zone(values, cells, context)
     dayfirst = context.options.dayfirst
     if dayfirst is not None and column.read(dates.readings(not dayfirst, None)) is not None:
         row = column.first_misfit(dates.readings(dayfirst, None))
         raise _misfit(name, column, row, context, f"is not a date with `dayfirst={dayfirst}`")
     return cells
+
+
+def _in_own_zone(
+    values: pa.ChunkedArray, cells: pa.ChunkedArray, context: Context
+) -> pa.ChunkedArray:
+    if getattr(values.type, "tz", None) is None:
+        return values
+    zone = context.options.zone or zones.zone_of(cells, values)
+    return values.cast(pa.timestamp(values.type.unit, zone))
 
 
 def _read_as(wanted: Type, name: str, column: Column, context: Context) -> pa.ChunkedArray:

@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 
 from workbench.engine.tables import types
-from workbench.engine.tables.files.cells.column import MISSING_WORDS
-from workbench.engine.tables.files.cells.conventions import Context
+from workbench.engine.tables.files.cells.column import MISSING_WORDS, Column
+from workbench.engine.tables.files.cells.conventions import Context, holds_versions
 from workbench.engine.tables.files.cells.judge import judge
 from workbench.engine.tables.files.cells.numbers import EXACT_FLOATS
 
@@ -42,6 +42,8 @@ def convert(name: str, values: list[Any], context: Context) -> pa.ChunkedArray:
         has_floats = any(type(value) is float and value % 1 for value in values)
         options = replace(context.options, decimal=".") if has_floats else context.options
         return judge(name, _spelt(values), replace(context, options=options))
+    if str in kinds and holds_versions(Column(_spelt(values)), context):
+        return _spelt(values)  # a sheet takes 1.9 for a number, so only 1.10 is typed as text
     array = _of_one_type(_with_texts_judged(name, values, context) if str in kinds else values)
     return _spelt(values) if array is None else pa.chunked_array([array])
 

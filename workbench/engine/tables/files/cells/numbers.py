@@ -17,6 +17,7 @@ EXACT_FLOATS = 2.0**53
 _SPACES = " \u00a0\u202f"
 _GROUP_MARKS = _SPACES + "'\u2019"
 _MINUS = "[-\u2212]"
+_DASH = "[-\u2013\u2014]"
 _CURRENCIES = "$€£¥₹"
 _IP_ADDRESS = r"^(?:(?:1?\d?\d|2[0-4]\d|25[0-5])\.){3}(?:1?\d?\d|2[0-4]\d|25[0-5])$"
 
@@ -59,7 +60,7 @@ def readings(decimal: str, sample: pa.Array, wanted: Type | None) -> list[Readin
         return [Reading(wanted, lambda cells: _cast(plain(cells), wanted))]
     if pc.all(pc.match_substring_regex(sample, _IP_ADDRESS)).as_py():
         return []
-    if not pc.any(pc.match_substring_regex(sample, r"\d")).as_py():
+    if not signs and not pc.any(pc.match_substring_regex(sample, r"\d")).as_py():
         return []  # Nan and Infinity are also names
     return [
         Reading(types.FLOAT, _parse_floats if decimal == "." else _parse_comma_floats),
@@ -92,8 +93,13 @@ def _plain(cells: pa.Array, *, decimal: str, currency: str) -> pa.Array:
     digits = rf"(?:(?:{whole}(?:{mark}\d*)?|{mark}\d+)(?:[eE][+-]?\d+)?|(?i:inf|infinity))"
     if currency:
         sign = f"[{_SPACES}]*{re.escape(currency)}[{_SPACES}]*"
-        cells = pc.replace_substring_regex(cells, sign, "")
+        accounting_zero = f"^(?:{sign}{_DASH}|{_DASH}{sign})$"
+        cells = pc.replace_substring_regex(pc.utf8_trim(cells, _SPACES), accounting_zero, "0")
+        # The accounting format also sets a minus apart from its amount.
+        cells = pc.replace_substring_regex(cells, f"{sign}|^({_MINUS})[{_SPACES}]+", r"\1")
     cells = pc.utf8_trim(cells, _SPACES)
+    # In a price such as 12.- the dash stands for no cents, and is not a trailing minus.
+    cells = pc.replace_substring_regex(cells, rf"(\d){mark}{_DASH}{{1,2}}$", r"\1")
     signed = rf"^(?:(?:\+|{_MINUS})?{digits}|{digits}-|\({digits}\))$"
     require(pc.match_substring_regex(cells, signed))
     cells = pc.replace_substring(pc.replace_substring_regex(cells, group, ""), decimal, ".")

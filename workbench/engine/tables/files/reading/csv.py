@@ -20,7 +20,7 @@ from workbench.engine.tables.files.reading.text import Block
 
 
 class CsvReader(Reader):
-    options_taken = ("sep", "decimal", "dayfirst", "encoding", "header", "skip", "footer")
+    options_taken = ("sep", "decimal", "dayfirst", "zone", "encoding", "header", "skip", "footer")
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         super().__init__(files, options)

@@ -30,7 +30,7 @@ ROWS_PER_REPORT = 10_000
 
 
 class ExcelReader(Reader):
-    options_taken = ("sheet", "decimal", "dayfirst", "header", "skip", "footer")
+    options_taken = ("sheet", "decimal", "dayfirst", "zone", "header", "skip", "footer")
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         super().__init__(files, options)

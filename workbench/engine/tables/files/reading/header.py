@@ -1,15 +1,24 @@
 """The row of column names among the first rows of a sheet or a CSV file."""
 
 import itertools
+import os
 import re
 import statistics
+import sysconfig
 import warnings
 from collections.abc import Sequence
 
+import workbench
 from workbench.engine.tables.files.cells.column import MISSING_WORDS
 
 HEAD_ROWS = 100
 MOST_TITLE_ROWS = 30
+
+# Between a warning and the user's line lie Workbench, IPython and the standard library.
+_LIBRARIES = tuple(
+    folder + os.sep
+    for folder in (*workbench.__path__, *map(sysconfig.get_path, ("stdlib", "purelib")))
+)
 
 type Row = Sequence[str]
 
@@ -135,7 +144,7 @@ def warn_of_units(body: Sequence[Row], where: str) -> None:
             f"The first row under the header of {where} has text above numbers"
             f" ({', '.join(cells):.60}). If it holds units or labels,"
             " `wb.read(path, skip=1)` leaves it out, and `skip=0` keeps it.",
-            stacklevel=1,
+            skip_file_prefixes=_LIBRARIES,
         )
 
 
@@ -146,5 +155,5 @@ def warn_of_totals(last_row: Row, where: str) -> None:
         warnings.warn(
             f"The last row of {where} starts with `{cells[0]}`, and is read like any other."
             " `wb.read(path, footer=1)` leaves this row of totals out, and `footer=0` keeps it.",
-            stacklevel=1,
+            skip_file_prefixes=_LIBRARIES,
         )

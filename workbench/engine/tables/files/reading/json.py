@@ -28,7 +28,7 @@ type Rows = list[dict[str, Any]]
 
 
 class JsonLinesReader(Reader):
-    options_taken: ClassVar[tuple[str, ...]] = ("decimal", "dayfirst", "encoding")
+    options_taken: ClassVar[tuple[str, ...]] = ("decimal", "dayfirst", "zone", "encoding")
 
     def __init__(self, files: Sequence[File], options: Options) -> None:
         super().__init__(files, options)

@@ -1,8 +1,12 @@
 """A path as a source."""
 
+import contextlib
+import dataclasses
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -13,6 +17,8 @@ from workbench.engine.tables.files.paths import File, find_files, local_path
 from workbench.engine.tables.files.reading.cache import file_cache
 from workbench.engine.tables.files.reading.snapshot import Snapshot
 from workbench.engine.tables.source import Scan, Source
+
+_defaults: ContextVar[Options | None] = ContextVar("read_defaults", default=None)
 
 
 class FileSource(Source):
@@ -72,6 +78,7 @@ def read(
     sep: str | None = None,
     decimal: str | None = None,
     dayfirst: bool | None = None,
+    zone: str | None = None,
     encoding: str | None = None,
     types: Mapping[str, object] | None = None,
     header: int | None = None,
@@ -86,22 +93,40 @@ def read(
     - `sheet`: the name or position of a sheet, or the key of an array in a JSON object.
     - `sep`, `decimal`: the separator of fields, and the decimal mark.
     - `dayfirst`: whether 01/02/2026 is in February.
+    - `zone`: the time zone of timestamps that have offsets, such as "America/New_York".
     - `encoding`: for text that is not UTF-8, UTF-16 or Windows-1252.
     - `types`: the types of some columns, as in `{"zip": "string"}`.
     - `header`: the line with the column names, counted from 1, or False if there is none.
     - `skip`, `footer`: how many rows to leave out under the header, and at the end.
     - `format`: "csv", "jsonl", "parquet" and so on, where the file's name does not say.
     """
-    options = Options(
-        format=None if format is None else named_format(format),
+    options = _options(
+        format=format,
         sheet=sheet,
         sep=sep,
         decimal=decimal,
         dayfirst=dayfirst,
+        zone=zone,
         encoding=encoding,
         header=header,
         skip=skip,
         footer=footer,
-        types=None if types is None else column_types(types),
+        types=types,
     )
     return FileSource(local_path(path), options)
+
+
+@contextlib.contextmanager
+def reading_with(**options: Any) -> Iterator[None]:
+    """Make these the defaults of `read`, and so the options of the paths inside a query."""
+    with _defaults.set(_options(**options)):
+        yield
+
+
+def _options(*, format: object = None, types: object = None, **others: Any) -> Options:
+    given: dict[str, Any] = {name: value for name, value in others.items() if value is not None}
+    if format is not None:
+        given["format"] = named_format(format)
+    if types is not None:
+        given["types"] = column_types(types)
+    return dataclasses.replace(_defaults.get() or Options(), **given)

@@ -22,6 +22,7 @@ from workbench.engine.tables.files.formats import (
     named_format,
     split_name,
 )
+from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.files.paths import local_path
 from workbench.engine.tables.files.writing import columnar, excel, targets, text
 
@@ -81,6 +82,8 @@ def export(
     *,
     format: str | None = None,
     compression: str | None = None,
+    sep: str | None = None,
+    decimal: str | None = None,
 ) -> str | bytes | None:
     """Write to a path or a file object, or with no target return the content."""
     if not table.num_columns:
@@ -100,8 +103,9 @@ def export(
                 hint="A compressed text file has a name like `sales.csv.gz`. Other formats"
                 " keep their usual name, and take `compression=`.",
             )
+        writer = _writer(format, sep, decimal)
         with targets.replacing(path) as stream:
-            WRITERS[format].write(table, stream, compression)
+            writer.write(table, stream, compression)
         return None
 
     file: Any = io.BytesIO() if target is None else target
@@ -112,10 +116,21 @@ def export(
         problem = "The file object takes text, and this export is binary."
         raise FileError(problem, hint='Open it with the mode "wb".')
     borrowed: Any = targets.Borrowed(file)
-    WRITERS[format].write(table, borrowed, compression)
+    _writer(format, sep, decimal).write(table, borrowed, compression)
     if target is not None:
         return None
     return file.getvalue().decode() if is_text else file.getvalue()
+
+
+def _writer(format: str, sep: str | None, decimal: str | None) -> Writer:
+    given = dict(Options(sep=sep, decimal=decimal).given())  # checked as for reading
+    if not given:
+        return WRITERS[format]
+    if format not in ("csv", "tsv"):
+        raise FileError(f"`{next(iter(given))}` applies to CSV and TSV, not to {format}.")
+    usual = "\t" if format == "tsv" else ";" if decimal == "," else ","
+    spell = functools.partial(text.delimited, separator=sep or usual, decimal=decimal or ".")
+    return _text_writer(spell, format)
 
 
 def _choose(format: object, compression: str | None) -> tuple[str, str | None]:

@@ -16,16 +16,16 @@ from workbench.engine.tables.files.writing.spelling import as_objects, as_text, 
 type Content = Iterator[bytes | pa.Buffer]
 
 
-def delimited(table: pa.Table, *, separator: str) -> Content:
+def delimited(table: pa.Table, *, separator: str, decimal: str = ".") -> Content:
     names = [pa.array([name], types.STRING) for name in table.column_names]
-    yield _lines(names, separator)
+    yield _lines(names, separator, decimal)
     yield from in_parallel(
-        lambda rows: _lines(batches.normalised(rows), separator), batches.slices(table)
+        lambda rows: _lines(batches.normalised(rows), separator, decimal), batches.slices(table)
     )
 
 
-def _lines(columns: list[pa.Array], separator: str) -> pa.Buffer:
-    fields = [_fields(column) for column in columns]
+def _lines(columns: list[pa.Array], separator: str, decimal: str) -> pa.Buffer:
+    fields = [_fields(column, separator, decimal) for column in columns]
     # A row of bare separators would be taken for a blank line.
     if all(column.null_count for column in fields):
         is_empty = functools.reduce(pc.and_, (column.is_null() for column in fields))
@@ -35,16 +35,20 @@ def _lines(columns: list[pa.Array], separator: str) -> pa.Buffer:
     return concatenated(join(*itertools.chain(*zip(filled, endings, strict=True))))
 
 
-def _fields(values: pa.Array) -> pa.Array:
+def _fields(values: pa.Array, separator: str, decimal: str) -> pa.Array:
     texts = as_text(values)
-    if values.type == types.STRING:
+    if decimal != "." and types.is_number(values.type):
+        texts = pc.replace_substring(texts, ".", decimal)
+    if values.type in (types.STRING, types.BINARY):  # Base64 can start with a plus
         texts = formulas.guard(texts)
-    elif values.type == types.BINARY:
-        return formulas.guard(texts)  # Base64 can start with a plus
-    elif not pa.types.is_nested(values.type):
+    if values.type == types.STRING or pa.types.is_nested(values.type):
+        # Every usual separator is quoted: a spreadsheet may split at another one than ours.
+        special = rf'[",;|\t\r\n\x{ord(separator):02x}]|^ | $|^$'
+        needs_quotes = pc.match_substring_regex(texts, special)
+    elif separator in ",;|\t" and separator != decimal:
         return texts
-    # Every usual separator is quoted: a spreadsheet may split at another one than ours.
-    needs_quotes = pc.match_substring_regex(texts, r'[",;|\t\r\n]|^ | $|^$')
+    else:
+        needs_quotes = pc.match_substring(texts, separator)
     if not pc.any(needs_quotes).as_py():
         return texts
     return pc.if_else(needs_quotes, join('"', pc.replace_substring(texts, '"', '""'), '"'), texts)
