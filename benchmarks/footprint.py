@@ -1,7 +1,6 @@
 """Time on a small table, and extra memory on a large one: `python benchmarks/footprint.py`."""
 
 import gc
-import itertools
 import statistics
 import threading
 import time
@@ -10,7 +9,7 @@ import psutil
 import pyarrow as pa
 from group_questions import QUESTIONS
 from sample import SHAPES, make_frame
-from timing import best_of, print_table
+from timing import print_table
 
 import workbench as wb
 
@@ -18,19 +17,23 @@ SUMS_MEANS_AND_EXTREMES = ("q1", "q2", "q3", "q4", "q5", "q7", "filtered", "mont
 MB = 1e6
 
 
-def small_queries() -> None:
-    frame, unseen, rows = make_frame(1000, SHAPES[0]), itertools.count(), []
-    for question in QUESTIONS:
+def median_time(frame, question) -> str:
+    times = []
+    for _ in range(30):
+        text = f"{question.aql} // {time.time_ns()}"  # a new text, so that parsing is timed too
+        started = time.perf_counter()
+        wb.aql(text, {"x": frame}, cache=False)
+        times.append(time.perf_counter() - started)
+    return f"{statistics.median(times) * 1000:.1f}"
 
-        def run(question=question) -> wb.Result:
-            # A new text each time, so that parsing is timed too.
-            return wb.aql(f"{question.aql} // {next(unseen)}", {"x": frame}, cache=False)
 
-        rows.append(
-            [question.name, f"{statistics.median(best_of(run, 1) for _ in range(15)) * 1000:.1f}"]
-        )
+def small_table() -> None:
+    """The grouping sets come last, and load the kernels for the second round."""
+    frame = make_frame(1000, SHAPES[0])
+    rounds = [[median_time(frame, question) for question in QUESTIONS] for _ in range(2)]
     print("1,000 rows; median ms\n")
-    print_table(["question", "ms"], rows)
+    rows = zip((question.name for question in QUESTIONS), *rounds, strict=True)
+    print_table(["question", "in a new kernel", "with the kernels loaded"], list(rows))
 
 
 def peak_growth(run) -> tuple[int, wb.Result]:
@@ -70,5 +73,5 @@ def extra_memory() -> None:
 
 
 if __name__ == "__main__":
-    small_queries()
+    small_table()
     extra_memory()

@@ -98,6 +98,12 @@ def test_extreme_integers(values):
     assert result == [[sum(known), min(known), len(known), len(set(known))]]
 
 
+@pytest.mark.parametrize("condition", ["r.n < 0", "r.n <= r.n", "r.n != 5", "r.n / 2 < 0"])
+def test_the_least_integer_is_not_null(condition):
+    query = f"FOR r IN t FILTER {condition} COLLECT WITH COUNT INTO n RETURN n"
+    assert KERNELS.aql(query, {"t": pa.table({"n": [-(2**63)]})}).to_list() == [1]
+
+
 def test_variance_of_large_close_values():
     values = 1e9 + np.random.default_rng(1).random(ROWS)
     query = "FOR r IN t COLLECT AGGREGATE v = VARIANCE(r.x) RETURN v"

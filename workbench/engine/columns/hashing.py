@@ -21,6 +21,7 @@ BATCH_ROWS = 32
 CACHED_VALUES = 1 << 12
 # Text up to this length fits, with its length, in a value's two words.
 LONGEST_INLINE = 15
+STRIDE = 48
 # A value's words, and for text where its bytes are.
 FIRST, SECOND, ADDRESS, LENGTH = range(4)
 
@@ -34,19 +35,26 @@ def _mix(first: int, second: int) -> int:
     return checked_multiply(word ^ ((word >> 32) & 0xFFFFFFFF), _MIXER)[0]
 
 
+# These two read a fixed stride at a time, with the last loads overlapping, because a loop whose
+# length follows the text's is mispredicted on nearly every row.
 @part_of_kernel
 def _digest(address: int, length: int) -> int:
-    digest = length
-    for offset in range(0, length - 16, 16):
-        digest = _mix(digest ^ load_word(address + offset), load_word(address + offset + 8))
-    return _mix(digest ^ load_word(address + length - 16), load_word(address + length - 8))
+    digest, last = length, address + length - 16
+    for start in range(address, address + length, STRIDE):
+        for offset in range(0, STRIDE, 16):
+            place = min(start + offset, last)
+            digest = _mix(digest ^ load_word(place), load_word(place + 8))
+    return digest
 
 
 @part_of_kernel
 def _same_bytes(one: int, other: int, length: int) -> bool:
-    difference = load_word(one + length - 8) ^ load_word(other + length - 8)
-    for offset in range(0, length - 8, 8):
-        difference |= load_word(one + offset) ^ load_word(other + offset)
+    difference = 0
+    for start in range(0, length, STRIDE):
+        for offset in range(0, STRIDE, 16):
+            place = min(start + offset, length - 16)
+            difference |= load_word(one + place) ^ load_word(other + place)
+            difference |= load_word(one + place + 8) ^ load_word(other + place + 8)
     return difference == 0
 
 

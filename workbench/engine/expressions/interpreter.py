@@ -1,7 +1,8 @@
 """The one numba interpreter. Each instruction works on a block of rows at a time.
 
 A register is the address of a block of 64-bit values: integers and bools with NULL for null, or
-floats with NaN. An instruction is (operation, target register, a, b, c, d).
+floats with NaN. An instruction is (operation, target register, a, b, c, d). In comparisons and
+TO_FLOAT, a `d` of 1 says that no operand is null, so that NULL is an integer like any other.
 """
 
 import math
@@ -137,7 +138,9 @@ def _on_keys(operation: int, target: int, source: int, b: int, c: int, d: int, r
 
 
 @part_of_kernel
-def _on_integers(operation: int, target: int, first: int, second: int, rows: int) -> bool:
+def _on_integers(
+    operation: int, target: int, first: int, second: int, never_null: bool, rows: int
+) -> bool:
     """Returns whether a result overflowed."""
     out, left, right = (
         pointer(target, np.int64),
@@ -147,7 +150,7 @@ def _on_integers(operation: int, target: int, first: int, second: int, rows: int
     if operation == TO_FLOAT:
         for row in range(rows):
             real = np.float64(left[row])
-            pointer(target, np.float64)[row] = np.nan if left[row] == NULL else real
+            pointer(target, np.float64)[row] = real if never_null | (left[row] != NULL) else np.nan
         return False
     overflowed = False
     for row in range(rows):
@@ -175,7 +178,7 @@ def _on_integers(operation: int, target: int, first: int, second: int, rows: int
 
 @part_of_kernel
 def _on_conditions(
-    operation: int, target: int, first: int, second: int, third: int, rows: int
+    operation: int, target: int, first: int, second: int, third: int, never_null: bool, rows: int
 ) -> None:
     out, left, right = (
         pointer(target, np.int64),
@@ -185,13 +188,13 @@ def _on_conditions(
     # NULL is the least integer, so only the left side of a comparison needs checking.
     if operation == LESS:
         for row in range(rows):
-            out[row] = (left[row] < right[row]) & (left[row] != NULL)
+            out[row] = (left[row] < right[row]) & (never_null | (left[row] != NULL))
     elif operation == LESS_EQUAL:
         for row in range(rows):
-            out[row] = (left[row] <= right[row]) & (left[row] != NULL)
+            out[row] = (left[row] <= right[row]) & (never_null | (left[row] != NULL))
     elif operation == EQUAL:
         for row in range(rows):
-            out[row] = (left[row] == right[row]) & (left[row] != NULL)
+            out[row] = (left[row] == right[row]) & (never_null | (left[row] != NULL))
     elif operation == SAME:
         for row in range(rows):
             out[row] = left[row] == right[row]
@@ -310,10 +313,10 @@ def run_block(
             if _on_keys(operation, target, at[a], b, c, d, rows):
                 return OUT_OF_RANGE
         elif operation < LESS:
-            if _on_integers(operation, target, at[a], at[b], rows):
+            if _on_integers(operation, target, at[a], at[b], d == 1, rows):
                 return OVERFLOW
         elif operation < ADD_FLOATS:
-            _on_conditions(operation, target, at[a], at[b], at[c], rows)
+            _on_conditions(operation, target, at[a], at[b], at[c], d == 1, rows)
         elif operation < LESS_FLOATS:
             _on_floats(operation, target, at[a], at[b], rows)
         else:

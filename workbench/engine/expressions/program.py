@@ -210,10 +210,11 @@ class Program:
             return self._is_null(first)
         if expr.op == "same":
             return self._emit(run.SAME, *(self.compile(ordered(side)) for side in expr.args))
+        if expr.op == "cast" and not on_floats:
+            integers = self._unchecked(first)
+            return self._emit(run.TO_FLOAT, integers, integers, integers, self._is_complete(first))
         registers = list(map(self.compile, expr.args))
         match expr.op:
-            case "cast":
-                return self._emit(None if on_floats else run.TO_FLOAT, *registers)
             case "not":
                 return self._emit(run.XOR, *registers, self._constant(1))
             case "and" | "or":
@@ -241,15 +242,22 @@ class Program:
         op = tree.op_of(condition)
         if op not in (*_COMPARISONS, "not_equal", "among"):
             return self._emit(run.SAME, self.compile(condition), self._constant(1))
-        value, *others = map(self.compile, condition.args)
-        on_floats = types.is_float(condition.args[0].type)
+        value, *others = condition.args
+        on_floats = types.is_float(value.type)
         if op == "not_equal":
             less = _COMPARISONS["less"][on_floats]
-            return self._fold(
-                run.OR, [self._emit(less, value, *others), self._emit(less, *others, value)]
-            )
+            pairs = (value, *others), (*others, value)
+            return self._fold(run.OR, [self._compare(less, *pair) for pair in pairs])
         operation = _COMPARISONS["equal" if op == "among" else op][on_floats]
-        return self._fold(run.OR, [self._emit(operation, value, other) for other in others])
+        return self._fold(run.OR, [self._compare(operation, value, other) for other in others])
+
+    def _compare(self, operation: int, left: Expr, right: Expr) -> int:
+        never_null = all(
+            self._is_complete(side) or (isinstance(side, Constant) and side.value is not None)
+            for side in (left, right)
+        )
+        first, second = map(self._unchecked if never_null else self.compile, (left, right))
+        return self._emit(operation, first, second, second, never_null)
 
 
 def _bits_of(constant: Constant) -> int:

@@ -1,7 +1,7 @@
 """Expressions as they are written, before names and types are known."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any
 
 from workbench.engine.errors import QueryError, Span
@@ -25,8 +25,8 @@ class Node:
         object.__setattr__(self, "depth", depth)
 
     def children(self) -> Iterator[Node]:
-        for part in fields(self)[2:]:
-            yield from _nodes_in(getattr(self, part.name))
+        for part in vars(self).values():
+            yield from _nodes_in(part)
 
     def walk(self) -> Iterator[Node]:
         pending = [self]
