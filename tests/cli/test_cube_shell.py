@@ -61,13 +61,12 @@ def shell(tmp_path, monkeypatch, capsys):
         ("info it", "error: unkown option it for info\n"),
         ("info", "Error: please provide an argument for info\n"),
         ("getCell 0 0", "Error: too many arguments for getCell\n"),
-        ("exit now", "Error: too many arguments for exit\n"),
         ("quit now", "quit: unknown command\n"),
         ("", ""),
     ],
 )
 def test_answers(shell, line, expected):
-    assert shell(line, "exit", "help")[1:] == [expected + "\n", "Good bye!\n"]
+    assert shell(line, "exit", "help")[1:] == [expected + "\n", "\nGood bye!\n"]
 
 
 def test_an_area_is_sorted_and_drops_unknown_ids(shell):
@@ -90,7 +89,7 @@ def test_help_storage_and_the_end_of_input(shell):
     _, help, storage, last = shell("help", "info storage")
     assert help.startswith("Available commands:\n\t")
     assert storage.startswith(f"{RULE}Size:\t\t\t3\n")
-    assert last == "Good bye!\n"
+    assert last == "\nGood bye!\n"
 
 
 def test_it_asks_which_cube(shell, tmp_path):

@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
 
     database = Database(options.folder)
     cube = _load(_choose(database, options))
-    print(f"Cube '{cube.name}' (Id {cube.id}) of {database.folder}: {len(cube)} filled cells.\n")
+    print(f"Cube '{cube.name}' (Id {cube.id}) of {database.folder}: {len(cube)} filled cells.")
     if options.server_mode:
         answer = functools.partial(requests.answer, cube)
         pipes.serve(answer, options.request_pipe, options.reply_pipe)

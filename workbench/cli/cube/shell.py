@@ -37,9 +37,10 @@ class Shell:
 
     def run(self) -> None:
         """Answer until `exit` or the end of the input."""
-        while (words := _ask()) != ["exit"]:
+        print("Enter 'help' for a list of commands.\n")
+        while (words := _ask())[:1] != ["exit"]:
             try:
-                sys.stdout.writelines(f"{line}\n" for line in self.answer(words))
+                sys.stdout.writelines(f"{line}\n" for line in self._answer(words))
             except WorkbenchError as error:
                 print(f"Error: {error.message}")
             except MemoryError:
@@ -47,20 +48,20 @@ class Shell:
             except KeyboardInterrupt:
                 print("\nInterrupted.")
             print()
-        print("Good bye!")
+        print("\nGood bye!")
 
-    def answer(self, words: list[str]) -> Iterable[str]:
+    def _answer(self, words: list[str]) -> Iterable[str]:
         with_argument = {"getCell": self._get_cell, "getArea": self._get_area, "info": self._info}
         match words:
             case []:
                 return []
-            case ["help"]:
+            case ["help", *_]:
                 return [HELP]
-            case [command, *_] if command not in (*with_argument, "help", "exit"):
+            case [command, *_] if command not in with_argument:
                 return [f"{command}: unknown command"]
             case [command]:
                 return [f"Error: please provide an argument for {command}"]
-            case [command, argument] if command in with_argument:
+            case [command, argument]:
                 return with_argument[command](argument)
         return [f"Error: too many arguments for {words[0]}"]
 
