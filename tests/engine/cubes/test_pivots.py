@@ -229,6 +229,14 @@ def test_a_planted_change_is_explained(measure):
     )
 
 
+def test_odd_members_and_measures():
+    frame = pd.DataFrame({"x": [1.5, np.inf], "day": pd.to_datetime(["2026-01-01", "2026-01-02"])})
+    cube = Cube(frame, dimensions="x", measures={"n": "COUNT()", "last": "MAX(day)"})
+    assert wb.aql(cube.pivot(filters={"x": np.inf}).aql, {"source": frame}).to_list()[0]["n"] == 1
+    with pytest.raises(wb.CubeError, match="not a number"):
+        cube.pivot(rows="x", measures="last", show="share").to_pandas()
+
+
 def test_dimensions_and_measures_are_inferred():
     cube = Cube(wb.datasets.sales(2000))
     assert cube.dimensions["sold_at"][2] == "sold_at.month"

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from workbench.engine.cubes.explanation import Explanation, explain
 from workbench.engine.cubes.fields import Dimensions, Field, Member, find, named_dimensions
+from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.measures import Measures
 from workbench.engine.cubes.pivot import Pivot, View
 from workbench.engine.cubes.selection import Cell
@@ -167,8 +168,12 @@ class Cube:
             view[axis] = levels
         # Adding up a hierarchy's members would mix plans with actuals, and revenue with cost.
         view["filters"] = {
-            field.name: field.hierarchy.roots[:1]
+            field.name: [_widest_root(field.hierarchy)]
             for field in outermost
             if field.hierarchy is not None and field not in (down, across) and field.hierarchy.roots
         }
         return view
+
+
+def _widest_root(hierarchy: Hierarchy) -> Member:
+    return max(hierarchy.roots, key=lambda root: len(hierarchy.weights(root)))

@@ -1,5 +1,6 @@
 """Which members account for the difference between two cells."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -123,7 +124,9 @@ def _surprises(
             continue
         if measure.is_additive:
             expected = _difference(totals) * (old.rows / totals[0].rows if totals[0].rows else 0)
-            surprise = new.value - old.value - expected
+            moved = new.value - old.value
+            # A cause is both large and out of the ordinary.
+            surprise = math.copysign(math.sqrt(max(moved * (moved - expected), 0)), moved)
         else:  # the member's pull on the whole, through its value or through its weight
             pulls = [
                 (own.value - whole.value) * own.rows / max(whole.rows, 1)

@@ -4,6 +4,8 @@ import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from datetime import timedelta
+from decimal import Decimal
 from typing import IO, Any
 
 import pandas as pd
@@ -148,13 +150,16 @@ class Pivot:
         value = self._raw(row.members, column.members, measure)
         if value is None or self.view.show == "value":
             return value
+        if not isinstance(value, (int, float, Decimal, timedelta)):
+            raise CubeError(f"`{measure}` is not a number, so it has no {self.view.show}.")
         if self.view.show == "share":
             return _ratio(value, self._raw(*self._references.parent(row, column), measure))
         place = self._references.previous(row, column)
         before = None if place is None else self._raw(*place, measure)
         if before is None:
             return None
-        return value - before if self.view.show == "change" else _ratio(value - before, abs(before))
+        change = value - before
+        return change if self.view.show == "change" else _ratio(change, abs(before))
 
     def cell(self, row: Heading, column: Heading) -> Cell:
         """The rows behind a number, for `Cube.rows` and `Cube.explain`."""

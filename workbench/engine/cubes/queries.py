@@ -1,6 +1,7 @@
 """The AQL behind a cube's numbers."""
 
 import json
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -170,5 +171,9 @@ class Writer:
 
 
 def literal(value: Any) -> str:
-    """AQL reads JSON as it is."""
+    """AQL reads JSON as it is, but has no word for infinity."""
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, float) and math.isinf(value):
+        return f"{math.copysign(1e308, value)} * 10"
     return json.dumps(value, ensure_ascii=False)
