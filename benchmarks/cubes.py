@@ -80,29 +80,31 @@ def main() -> None:
     sales = wb.datasets.sales(int(float(sys.argv[1])) if len(sys.argv) > 1 else 10_000_000)
     connection = duckdb.connect()
     connection.register("source", sales.astype(dict.fromkeys(TEXTS, "category")))
-    connection.execute("CREATE TABLE sales AS FROM source")
+    loading = timed(connection.execute, "CREATE TABLE sales AS FROM source")
     wb.Cube(sales[:100_000]).pivot(rows="region")  # loads the kernels
 
     started = time.perf_counter()
     cube = wb.Cube(sales)
-    views = walk(cube)
-    print(f"{len(sales):,} rows; making the cube took {time.perf_counter() - started:.2f} s; ms\n")
+    making = time.perf_counter() - started
+    views, scans = walk(cube), cube.snapshot.scans
     ours = [timed(cube.pivot, **view) for view in views]
     theirs = [
         timed(lambda sql: connection.sql(sql).to_arrow_table(), as_sql(view)) for view in views
     ]
-    figures = {"whole walk": sum, "median step": statistics.median, "slowest step": max}
+    figures = {
+        "making the cube, or the table": (making, loading),
+        "the whole walk": (sum(ours), sum(theirs)),
+        "the median step": (statistics.median(ours), statistics.median(theirs)),
+        "the slowest step": (max(ours), max(theirs)),
+    }
     rows = [
-        [
-            name,
-            f"{of(ours) * 1000:.0f}",
-            f"{of(theirs) * 1000:.0f}",
-            f"{of(theirs) / of(ours):.1f}x",
-        ]
-        for name, of in figures.items()
+        [name, f"{own * 1000:.0f}", f"{peer * 1000:.0f}", f"{peer / own:.1f}x"]
+        for name, (own, peer) in figures.items()
     ]
-    print_table([f"{len(views)} steps", "Workbench", "DuckDB", "faster"], rows)
-    print(f"{cube.snapshot.scans} steps read the rows.")
+    print(
+        f"{len(sales):,} rows; {cube.snapshot.scans - scans} of {len(views)} steps read them; ms\n"
+    )
+    print_table(["", "Workbench", "DuckDB", "faster"], rows)
 
 
 if __name__ == "__main__":

@@ -82,14 +82,8 @@ def _fields_of(
     value = column_aql(column)
     if types.is_instant(type) and hierarchy is None:
         return [
-            Field(
-                f"{column}.{period}",
-                dimension,
-                column,
-                f'DATE_FORMAT({value}, "{format}")',
-                period=period,
-            )
-            for period, (format, _, _) in PERIODS.items()
+            Field(f"{column}.{period}", dimension, column, _formatted(value, period), period=period)
+            for period in PERIODS
         ]
     if pa.types.is_nested(type):
         raise CubeError(f"`{column}` holds {types.kind_of(type)}s, so it cannot be a dimension.")
@@ -117,6 +111,16 @@ def previous_period(period: str, member: str) -> dict[str, str]:
     before = pd.Period(member, PERIODS[period][2]) - 1
     levels = list(PERIODS)[: list(PERIODS).index(period) + 1]
     return {level: before.strftime(PERIODS[level][1]) for level in levels}
+
+
+def from_finer_period(field: Field, member: str) -> str:
+    """AQL for a period, given AQL for a member of a finer one."""
+    assert field.period is not None
+    return f"LEFT({member}, 4)" if field.period == "year" else _formatted(member, field.period)
+
+
+def _formatted(instant: str, period: str) -> str:
+    return f'DATE_FORMAT({instant}, "{PERIODS[period][0]}")'
 
 
 def label_of(member: Member) -> str:

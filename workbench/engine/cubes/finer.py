@@ -4,7 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from workbench.engine.cubes.measures import Call
+from workbench.engine.cubes.fields import from_finer_period
+from workbench.engine.cubes.measures import COUNT_ROWS, Call, Measure
 from workbench.engine.cubes.queries import Condition, Question, Table, Writer
 from workbench.engine.errors import QueryError
 from workbench.engine.tables.result import Result
@@ -14,6 +15,7 @@ ROWS_A_GROUP = 8
 # Fields that the next question may need join the groups, while there are at most this many.
 MOST_GROUPS_AHEAD = 200_000
 MOST_KEPT = 32
+MOST_PREPARED_CALLS = 8
 
 
 class Finer(NamedTuple):
@@ -60,17 +62,35 @@ class FinerResults:
 
         # The next click is likely to change a filter, open a heading or go back.
         latest = self._kept[-1].table.fields if self._kept else ()
-        for name in (*(test.field for test in tests), *question.likely, *latest):
-            fits = self._most_groups([*names, name]) <= min(self._room, MOST_GROUPS_AHEAD)
-            if fits and name not in names:
-                names.append(name)
-        return self._group(
-            names, calls, [test for test in tests if test.field not in names], writer
-        )
+        likely = (*(test.field for test in tests), *question.likely, *latest)
+        names = self._widened(names, likely, min(self._room, MOST_GROUPS_AHEAD))
+        applied = [test for test in tests if test.field not in names]
+        return self._group(names, calls, applied, writer)
+
+    def prepare(self, fields: Sequence[str], measures: Iterable[Measure], writer: Writer) -> None:
+        """Group by as many of these fields as pays, before anything is asked."""
+        calls = [part for m in measures for call in m.calls for part in call.partials() or ()]
+        calls = list(dict.fromkeys([*COUNT_ROWS.calls, *calls]))[:MOST_PREPARED_CALLS]
+        self._group(self._widened([], fields, self._room), calls, [], writer)
+
+    def _widened(self, names: list[str], others: Iterable[str], most_groups: int) -> list[str]:
+        for name in others:
+            if name not in names and self._most_groups([*names, name]) <= most_groups:
+                names = [*names, name]
+        return names
 
     def _group(
         self, names: list[str], calls: list[Call], applied: list[Condition], writer: Writer
     ) -> Finer | None:
+        # A date's fields are in order, coarsest first. Only the finest need be a key.
+        periods = [field for field in writer.fields.values() if field.period]
+        finest = {field.column: field for field in periods if field.name in names}
+        coarser = [
+            field
+            for at, field in enumerate(periods)
+            if finest.get(field.column) in periods[at + 1 :]
+        ]
+        names = [name for name in names if writer.fields[name] not in coarser]
         keys = {name: f"f{at}" for at, name in enumerate(names)}
         totals = {call: f"p{at}" for at, call in enumerate(calls)}
         lines = [
@@ -84,6 +104,8 @@ class FinerResults:
         except QueryError:  # an average of timestamps has no sum
             return None
         fields = {name: f"r.{column}" for name, column in keys.items()}
+        for field in coarser:
+            fields[field.name] = from_finer_period(field, fields[finest[field.column].name])
         partials = {call: f"r.{column}" for call, column in totals.items()}
         self._kept.append(finer := Finer(groups, Table(fields, partials, frozenset(applied))))
         return finer

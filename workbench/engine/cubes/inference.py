@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -27,19 +28,17 @@ def _is_label(column: str) -> bool:
     return _LABELS.fullmatch(_words(column)[-1]) is not None
 
 
-def _sample(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return column.take(
-        list(range(0, len(column), max(1, len(column) // SAMPLED_ROWS))) or pa.array([], pa.int64())
-    )
+def has_few_values(column: pa.ChunkedArray, most: int) -> bool:
+    """Judged from a sample."""
+    sampled = np.arange(0, len(column), max(1, len(column) // SAMPLED_ROWS))
+    return len(pc.unique(column.take(sampled))) <= most
 
 
 def infer_dimensions(table: pa.Table, measured: set[str]) -> dict[str, Levels]:
     dimensions: dict[str, Levels] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if types.is_number(column.type) and not _is_label(name):
-            has_few = (
-                types.is_integer(column.type) and len(pc.unique(_sample(column))) <= FEW_NUMBERS
-            )
+            has_few = types.is_integer(column.type) and has_few_values(column, FEW_NUMBERS)
             if has_few and name not in measured:
                 dimensions[name] = name
         elif not (pa.types.is_nested(column.type) or types.is_duration(column.type)):

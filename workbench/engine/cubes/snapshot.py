@@ -4,7 +4,9 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.cubes import inference
 from workbench.engine.cubes.fields import Field, Levels, Member, columns_of, find, make_fields
@@ -13,8 +15,24 @@ from workbench.engine.cubes.measures import Measure, Measures, named_measures, p
 from workbench.engine.cubes.queries import Question, Table, Writer
 from workbench.engine.cubes.selection import Cell, as_members
 from workbench.engine.errors import CubeError, QueryError, suggest
+from workbench.engine.tables import types
 from workbench.engine.tables.result import Result
 from workbench.engine.workspace import Workspace
+
+# With fewer rows, reading them all is quick enough.
+FEWEST_ROWS_PREPARED = 200_000
+FEW_MEMBERS = 200
+
+
+def _narrowed(table: pa.Table, fields: Iterable[Field]) -> pa.Table:
+    """The table with its integer dimensions in as few bytes as they need, to be read faster."""
+    for name in {field.column for field in fields if table[field.column].type == types.INTEGER}:
+        low, high = (end or 0 for end in pc.min_max(table[name]).as_py().values())
+        narrow = np.min_scalar_type(-1 - max(-low, high))
+        if narrow.itemsize < 8 and narrow.kind == "i":
+            column = table[name].cast(pa.from_numpy_dtype(narrow), safe=False)
+            table = table.set_column(table.schema.get_field_index(name), name, column)
+    return table
 
 
 class Snapshot:
@@ -43,6 +61,7 @@ class Snapshot:
             dimensions = inference.infer_dimensions(table, set(self.measures))
         self.fields = make_fields(dimensions, table.schema)
         self.table = Table({name: field.aql for name, field in self.fields.items()})
+        self._facts = Result(_narrowed(table, self.fields.values()))
         self.scans = 0
         self._members: dict[str, dict[Member, None]] = {}
         self._finer = FinerResults(self.table, len(self.rows), self._scan, self.most_groups)
@@ -50,6 +69,18 @@ class Snapshot:
             self._check(name, measure)
         for field in self.fields.values():
             self._check_elements(field)
+        if len(self.rows) >= FEWEST_ROWS_PREPARED:
+            self._finer.prepare(self._small_fields(table), self.measures.values(), self.writer())
+
+    def _small_fields(self, table: pa.Table) -> list[str]:
+        """The fields that are likely to go on an axis, smallest first."""
+        names = [
+            name
+            for name, field in self.fields.items()
+            if field.period == "month"
+            or (not field.period and inference.has_few_values(table[field.column], FEW_MEMBERS))
+        ]
+        return sorted(names, key=lambda name: len(self.members(name)))
 
     def _check(self, name: str, measure: Measure) -> None:
         if name in self.fields:
@@ -80,7 +111,7 @@ class Snapshot:
         if name not in self._members:
             member = find(name, self.fields, "field").aql
             query = f"FOR r IN source COLLECT member = {member} RETURN member"
-            self._members[name] = dict.fromkeys(self._run(query, self.rows).to_list())
+            self._members[name] = dict.fromkeys(self._run(query, self._facts).to_list())
         return self._members[name]
 
     def most_groups(self, names: Iterable[str]) -> int:
@@ -119,7 +150,7 @@ class Snapshot:
     def rows_in(self, cell: Cell) -> Result:
         writer = self.writer()
         lines = writer.rows(writer.conditions(cell), self.table)
-        return self._scan("\n".join([*lines, "RETURN r"]), writer)
+        return self._run("\n".join([*lines, "RETURN r"]), self.rows, writer.binds)
 
     def answer(self, question: Question) -> pa.Table:
         """The columns are the grouping id, the keys, and the measures."""
@@ -135,4 +166,4 @@ class Snapshot:
 
     def _scan(self, query: str, writer: Writer) -> Result:
         self.scans += 1
-        return self._run(query, self.rows, writer.binds)
+        return self._run(query, self._facts, writer.binds)
