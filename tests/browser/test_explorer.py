@@ -70,6 +70,14 @@ def test_the_keyboard_does_what_the_mouse_does(lab):
     expect(explorer.field("channel")).to_be_focused()
     assert len(explorer.texts()[0]) == 1
 
+    press("f")
+    expect(explorer.member("app")).to_be_checked()
+    press("ArrowDown")
+    press("Space")
+    expect(explorer.chip("filters", "channel")).to_contain_text("not app")
+    press("Escape")
+    expect(explorer.chip("filters", "channel")).to_be_focused()
+
 
 def test_cells_give_their_rows_and_explain_their_change(lab, sales):
     explorer = Explorer(lab.run("wb.explore(sales, chart='bar')"))

@@ -182,7 +182,7 @@ def test_the_largest_page_is_under_200_kb():
 def test_a_page_keeps_its_parents_and_the_total(explore):
     user = explore(rows=["region", "city"], expand_rows="all", page_size=2, page=1)
     assert user.labels() == ["North", "Turku", "South", "Total"]
-    assert repr(user.explorer).endswith("units · Rows 3 to 4 of 7")
+    assert repr(user.explorer).endswith("Rows 3 to 4 of 7")
     user.explorer.page = 99
     assert (user.explorer.page, user.labels()) == (3, ["West", "Lyon", "Total"])
 
@@ -217,6 +217,12 @@ def test_one_cell_gives_its_rows_and_two_their_change(explore):
     assert (user.explorer.cells, user.explorer.detail) == ([], None)
 
 
+def test_an_infinite_change_is_refused():
+    rows = [{"shop": "a", "units": 1.0}, {"shop": "b", "units": float("inf")}]
+    with pytest.raises(wb.CubeError, match="finite"):
+        wb.explore(rows, rows="shop", cells=[{"row": "a"}, {"row": "b"}])
+
+
 def test_the_chart_puts_time_across_and_keeps_markup_as_text():
     explorer = wb.explore(ORDERS.replace("West", "<b>$x$"), rows="day.year", columns="region")
     assert [(trace.name, trace.x, trace.y) for trace in explorer.figure.data[:2]] == [
@@ -242,10 +248,29 @@ def test_a_refreshed_cube_shows_at_the_next_step():
     assert explorer._screen["grid"]["texts"] == [["5"]]
 
 
-def test_a_hierarchy_off_the_axes_stands_at_its_root(explore):
-    accounts = wb.Hierarchy({"profit": {"revenue": 1, "cost": -1}, "cost": ["rent", "wages"]})
-    books = pd.DataFrame(BOOKS, columns=["account", "shop", "units"])
-    user = explore(wb.Cube(books, {"account": accounts, "shop": "shop"}), rows="account")
+@pytest.fixture
+def books():
+    accounts = wb.Hierarchy({"cost": ["rent", "wages"], "profit": {"revenue": 1, "cost": -1}})
+    rows = pd.DataFrame(BOOKS, columns=["account", "shop", "units"])
+    return wb.Cube(rows, {"account": accounts, "shop": "shop"})
+
+
+def test_ticking_an_element_never_counts_it_twice(explore, books):
+    user = explore(books, rows="shop")
+    found = user("_find_members", field="account", search="", page=0)["found"]
+    assert [(it["label"], it["depth"], it["ticked"]) for it in found[:4]] == [
+        ("profit", 0, True),
+        ("revenue", 1, False),
+        ("cost", 1, False),
+        ("rent", 2, False),
+    ]
+    for element in ("rent", "revenue", "cost"):
+        user.tick("account", element, True)
+    assert user.explorer.filters == {"account": ["revenue", "cost"]}
+
+
+def test_a_hierarchy_off_the_axes_stands_at_its_root(explore, books):
+    user = explore(books, rows="account")
     user.toggle("profit")
     assert user.grid["texts"] == [["4"], ["9"], ["5"]]
     user("_remove", name="account", shelf="rows")

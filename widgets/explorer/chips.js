@@ -23,11 +23,7 @@ const remove = (view, { names, shelf }) => view.call("_remove", { name: names[0]
 async function place(view, item, shelf, before = null) {
   const names = shelf === "filters" ? item.names.slice(0, 1) : item.names;
   await view.call("_place", { names, shelf, before });
-  if (shelf !== "filters") return;
-  const chips = view.element.querySelectorAll("[data-shelf=filters] .wb-chip");
-  const added = [...chips].find((chip) => chip.dataset.name === names[0]);
-  added.focus();
-  openFilter(view, added, names[0]);
+  if (shelf === "filters") openFilter(view, names[0]);
 }
 
 function moves(view, item) {
@@ -46,7 +42,8 @@ function moves(view, item) {
   };
   if (at > 0) shift("Move left", "ArrowLeft", "←", names[at - 1]);
   if (at < names.length - 1) shift("Move right", "ArrowRight", "→", names[at + 2]);
-  return [...entries, { label: "Remove", key: "Delete", shortcut: "Del", run: () => remove(view, item) }];
+  const run = () => remove(view, item);
+  return [...entries, { label: "Remove", key: "Delete", shortcut: "Del", run }];
 }
 
 function numberFormats(view, name) {
@@ -63,7 +60,7 @@ function numberFormats(view, name) {
 export function chip(view, item, tag, ...content) {
   const [name] = item.names;
   function open() {
-    if (item.shelf === "filters") return openFilter(view, element, name);
+    if (item.shelf === "filters") return openFilter(view, name);
     const formats = item.shelf === "measures" ? numberFormats(view, name) : [];
     openMenu(view, element, [...moves(view, item), ...formats]);
   }

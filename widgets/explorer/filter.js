@@ -1,12 +1,18 @@
 // The members of a field, to tick. The kernel searches and pages them, and each tick applies at once.
 
-import { changeDetector, count, h, icon, obey, plural } from "../shared/dom.js";
+import { changeDetector, count, h, icon, obey } from "../shared/dom.js";
 import { popUp } from "../shared/menu.js";
 import { stepper } from "../shared/stepper.js";
 
 const TYPING_MILLISECONDS = 120;
+const MOST_INDENTS = 8;
 
-export function openFilter(view, anchor, field) {
+function filterChip(view, field) {
+  const chips = [...view.element.querySelectorAll("[data-shelf=filters] .wb-chip")];
+  return chips.find((chip) => chip.dataset.name === field);
+}
+
+export function openFilter(view, field) {
   let page = 0;
   let timer;
   let latest;
@@ -22,18 +28,19 @@ export function openFilter(view, anchor, field) {
   }
   const keepFound = (keep) => change("_keep_found", { search: input.value, keep });
 
-  function row({ id, label, ticked }) {
+  function row({ id, label, depth, ticked }) {
     const onchange = () => change("_tick", { member: id, ticked: box.checked });
     const box = h("input", { type: "checkbox", onchange });
     box.checked = ticked;
     const onclick = () => change("_keep_one", { member: id });
     const only = h("button.wb-button", { onclick, tabindex: -1 }, "only");
-    return h(".wb-member", {}, h("label", { title: label }, box, h("span", {}, label)), only);
+    const style = { paddingLeft: `${6 + 14 * Math.min(depth, MOST_INDENTS)}px` };
+    return h(".wb-member", {}, h("label", { title: label, style }, box, h("span", {}, label)), only);
   }
   const boxes = () => [...members.querySelectorAll("input")];
 
   const changed = changeDetector();
-  function show({ found, pages: stretch, search, kept, total }) {
+  function show({ found, pages: stretch, search, kept, total, nested }) {
     // The same members keep their elements, and so the focus and the scroll position.
     if (!changed(found.map(({ id }) => id))) {
       boxes().forEach((box, at) => (box.checked = found[at].ticked));
@@ -43,8 +50,9 @@ export function openFilter(view, anchor, field) {
     }
     keep.textContent = search ? `Only these ${count(stretch.total)}` : "All";
     drop.textContent = search ? "All but these" : "None";
-    keep.hidden = drop.hidden = stretch.total === 0;
-    tally.textContent = `${count(kept)} of ${plural(total, "member")}`;
+    // The elements of a hierarchy overlap, so they are ticked one by one.
+    bulk.hidden = nested;
+    tally.textContent = `${kept === total ? "All" : count(kept)} ticked`;
     pages.show(stretch);
     members.style.setProperty("--wb-count", total);
   }
@@ -58,10 +66,11 @@ export function openFilter(view, anchor, field) {
       clearTimeout(timer);
       timer = setTimeout(() => list(0), TYPING_MILLISECONDS);
     },
-    onkeydown: (event) => obey(event, { Enter: () => keepFound(true) }),
+    onkeydown: (event) => obey(event, { Enter: () => bulk.hidden || keepFound(true) }),
   });
   const keep = h("button.wb-button", { onclick: () => keepFound(true) });
   const drop = h("button.wb-button", { onclick: () => keepFound(false) });
+  const bulk = h(".wb-bar", {}, keep, drop);
   const tally = h("span.wb-muted.wb-spacer");
   const members = h(".wb-members");
   const pages = stepper({ get: () => page, set: list }, "members");
@@ -75,18 +84,20 @@ export function openFilter(view, anchor, field) {
   }
   function ontoggle({ newState }) {
     // Ticking redraws the shelves, so the chip that had the focus may be a new element by now.
-    if (newState !== "closed" || document.activeElement !== document.body) return;
-    const chips = [...view.element.querySelectorAll("[data-shelf=filters] .wb-chip")];
-    chips.find((chip) => chip.dataset.name === field)?.focus({ preventScroll: true });
+    const { activeElement, body } = document;
+    const isLost = activeElement === body || panel.contains(activeElement);
+    if (newState === "closed" && isLost) filterChip(view, field)?.focus({ preventScroll: true });
   }
   const panel = h(
     ".wb-menu.wb-filter",
     { role: "dialog", "aria-label": `Filter ${field}`, onkeydown, ontoggle },
     h("label.wb-search", {}, icon("search"), input),
-    h(".wb-bar", {}, keep, drop),
+    bulk,
     members,
     h(".wb-bar.wb-footer", {}, tally, pages.element),
   );
+  const anchor = filterChip(view, field);
+  anchor.focus({ preventScroll: true });
   popUp(view, anchor, panel);
   list();
 }

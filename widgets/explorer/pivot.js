@@ -112,7 +112,8 @@ export function pivot(view) {
     if (rowPages.first !== firstRow) table.parentElement.scrollTop = 0;
     [drawn, firstRow] = [grid, rowPages.first];
     redraw(grid);
-    const hint = "Click a value for its rows";
+    const isEmpty = grid.rows.length === 1 && !grid.texts[0].some(Boolean);
+    const hint = isEmpty ? "Nothing to show in this view" : "Click a value for its rows";
     summary.textContent = `${plural(size, "row")} in the cube · ${hint}`;
     rows.show(rowPages);
     columns.show(columnPages);

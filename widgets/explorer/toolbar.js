@@ -66,12 +66,12 @@ export function toolbar(view) {
     exportMenu(view, { title: "Download the table, with all its pages", stem: "pivot" }),
   );
 
-  function draw({ history }) {
+  function draw({ history, ranks }) {
     undo.ariaDisabled = !history.undo;
     redo.ariaDisabled = !history.redo;
     show.show(Object.keys(SHOWS), view.get("show"));
     const tops = [...new Set([...TOPS, view.get("top") ?? TOPS[0]])].sort((a, b) => a - b);
-    top.show([null, ...tops], view.get("top"));
+    top.show(ranks ? [null, ...tops] : [], view.get("top"));
     heat.ariaPressed = view.get("heat");
     chart.ariaPressed = view.get("chart") !== null;
   }

@@ -5,11 +5,20 @@ import { h, icon, obey, save } from "./dom.js";
 const MARGIN = 8;
 const EXPORT_FORMATS = { csv: "CSV", xlsx: "Excel", parquet: "Parquet" };
 
+/** A click outside a popover closes it, and one on its own button must not open it again. */
+function closeOnSecondClick(button, panel) {
+  const swallow = (event) => event.stopImmediatePropagation();
+  const press = () =>
+    panel.isConnected && button.addEventListener("click", swallow, { once: true, capture: true });
+  button.addEventListener("pointerdown", press, { once: true });
+}
+
 /** Show `panel` under `anchor`, inside the window, until it is dismissed. */
 export function popUp(view, anchor, panel) {
   panel.popover = "auto";
   panel.addEventListener("toggle", ({ newState }) => newState === "closed" && panel.remove());
   panel.addEventListener("keydown", (event) => obey(event, { Escape: () => panel.hidePopover() }));
+  if (anchor.matches("button")) closeOnSecondClick(anchor, panel);
   view.element.append(panel);
   panel.showPopover();
   const { left, bottom } = anchor.getBoundingClientRect();

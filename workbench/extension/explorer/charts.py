@@ -75,7 +75,9 @@ def draw(
 def _axis(pivot: Pivot, fields: Mapping[str, Field], name: str) -> _Axis:
     headings = getattr(pivot, name)
     candidates = (heading for heading in headings if is_finest(heading, headings))
-    finest = list(itertools.islice(candidates, MOST_POINTS + 1)) or headings[:1]
+    # An element with several parents has several headings.
+    distinct = {it.members: it for it in itertools.islice(candidates, 2 * MOST_POINTS)}
+    finest = list(distinct.values()) or headings[:1]
     shown = getattr(pivot.view, name)[: max(len(heading.members) for heading in finest)]
     return _Axis(name, finest, len(finest) > 1 and all(fields[field].period for field in shown))
 

@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workbench.engine.cubes.axes import Heading
+from workbench.engine.cubes.cube import Cube
 from workbench.engine.cubes.fields import Field
 from workbench.engine.cubes.pivot import Pivot
+from workbench.engine.cubes.selection import as_members
 from workbench.extension.explorer.history import State
 from workbench.extension.explorer.members import Ticks
 
@@ -16,12 +18,27 @@ _OTHER_AXIS = {"rows": "columns", "columns": "rows"}
 _PAGE = {"rows": "page", "columns": "column_page"}
 
 
+def first_state(cube: Cube, given: State) -> State:
+    """The cube's own first view, unless an axis is given."""
+    state = ({} if given.keys() & _OTHER_AXIS else cube.default_view()) | given
+    axes = {axis: list(as_members(state.get(axis, ()))) for axis in _OTHER_AXIS}
+    # As if every field had been on the rows, and those that are not had just left them.
+    before = {"filters": {}, "exclude": {}, **state, "rows": list(cube.fields), "columns": []}
+    return state | settle_hierarchies(before, axes, cube.fields)
+
+
+def add_filter(state: State, field: Field) -> State:
+    if field.name in state["filters"] or field.name in state["exclude"]:
+        return {}
+    ticks = Ticks(state, field.name)
+    if field.hierarchy is None:
+        return ticks.keep([], only=False)
+    is_shown = field.name in (*state["rows"], *state["columns"])
+    return ticks.keep(field.hierarchy.roots[: None if is_shown else 1], only=True)
+
+
 def place(state: State, pivot: Pivot, names: list[str], shelf: str, before: str | None) -> State:
-    """Put fields or measures on a shelf, before the one named or else last."""
-    if shelf == "filters":
-        (name,) = names
-        filtered = name in state["filters"] or name in state["exclude"]
-        return {} if filtered else Ticks(state, name).keep([], only=False)
+    """Put fields on an axis or measures on their shelf, before the one named or else last."""
     order = state[shelf]
     at = order.index(before) if before in order else len(order)
     order = [*_without(order[:at], names), *names, *_without(order[at:], names)]

@@ -45,12 +45,13 @@ def _parents(axis: Sequence[Heading], at: int) -> list[Heading]:
 
 
 def full_label(heading: Heading) -> str:
-    """The labels along the path. A quarter or a month names its year, so it stands for that too.
+    """One label for each field. A quarter or a month names its year, so it stands for that too.
 
-    >>> full_label(Heading(("North", "2025", "2025-Q1", "2025-02"), ()))
+    >>> members = ("North", "2025", "2025-Q1", "2025-02")
+    >>> full_label(Heading(members, members))
     'North / 2025-02'
     """
-    labels = [one_line(label_of(member)) for member in heading.path] or [heading.label]
+    labels = [one_line(label_of(member)) for member in heading.members] or [heading.label]
     return _COARSER_PERIOD.sub("", " / ".join(labels))
 
 
@@ -116,7 +117,7 @@ class Grid:
         return html_table(self._static_columns(), self._footer())
 
     def text(self) -> str:
-        return text_table(self._static_columns(), self._footer())
+        return text_table(self._static_columns(), self._footer()).rstrip()
 
     @property
     def _corner(self) -> str:
@@ -159,7 +160,8 @@ class Grid:
 
     def _footer(self) -> str:
         view = self._view
-        parts = [", ".join(self._measures), _SHOWN_AS.get(view.show)]
+        is_unnamed = view.columns and len(self._measures) == 1
+        parts = [self._measures[0] if is_unnamed else None, _SHOWN_AS.get(view.show)]
         state = {"filters": view.filters, "exclude": view.exclude}
         parts += [
             f"{name}: {Ticks(state, name).summary()}" for name in {**view.filters, **view.exclude}

@@ -3,27 +3,65 @@
 from collections.abc import Sequence
 from typing import Any
 
-from workbench.engine.cubes.fields import label_of
+from workbench.engine.cubes.cube import Cube
+from workbench.engine.cubes.fields import find, label_of
+from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.selection import as_members
 from workbench.extension.explorer.history import State
+from workbench.extension.explorer.tokens import Tokens
 from workbench.extension.table.cells import one_line, shorten
 
+PAGE_MEMBERS = 100
 MOST_NAMED = 2
 SUMMARY_CHARACTERS = 30
 
 
 class Members:
-    """All the members of a field, ready to be searched."""
+    """All the members of a field, ready to be searched. A hierarchy's are in outline order."""
 
-    def __init__(self, members: Sequence[Any]) -> None:
-        self.all = members
-        self._texts = [label_of(member).casefold() for member in members]
+    def __init__(self, cube: Cube, field: str) -> None:
+        self._hierarchy = find(field, cube.fields, "field").hierarchy
+        self._depths = {} if self._hierarchy is None else _outline(self._hierarchy)
+        self._all = list(self._depths) or cube.members(field)
+        self._texts = [label_of(member).casefold() for member in self._all]
 
     def find(self, search: str) -> Sequence[Any]:
         wanted = search.strip().casefold()
         if not wanted:
-            return self.all
-        return [it for it, text in zip(self.all, self._texts, strict=True) if wanted in text]
+            return self._all
+        return [it for it, text in zip(self._all, self._texts, strict=True) if wanted in text]
+
+    def draw(self, search: str, page: int, ticks: Ticks, tokens: Tokens) -> dict[str, Any]:
+        found, first = self.find(search), page * PAGE_MEMBERS
+        listed = [
+            {
+                "id": tokens.of(member),
+                "label": one_line(label_of(member)),
+                "depth": self._depths.get(member, 0),
+                "ticked": member in ticks,
+            }
+            for member in found[first : first + PAGE_MEMBERS]
+        ]
+        return {
+            "found": listed,
+            "pages": {"first": first, "size": PAGE_MEMBERS, "total": len(found)},
+            "search": search.strip(),
+            "kept": ticks.count(len(self._all)),
+            "total": len(self._all),
+            "nested": self._hierarchy is not None,
+        }
+
+
+def _outline(hierarchy: Hierarchy) -> dict[Any, int]:
+    """Each element's depth. One with several parents stands under the first."""
+    depths: dict[Any, int] = {}
+    pending = [(root, 0) for root in reversed(hierarchy.roots)]
+    while pending:
+        element, depth = pending.pop()
+        if element not in depths:
+            depths[element] = depth
+            pending += [(child, depth + 1) for child in reversed(hierarchy.children(element))]
+    return depths
 
 
 class Ticks:
@@ -59,8 +97,14 @@ class Ticks:
         names = shorten(one_line(", ".join(map(label_of, self._listed))), SUMMARY_CHARACTERS)
         return names if self._only else f"not {names}"
 
-    def tick(self, member: Any, ticked: bool) -> State:
+    def tick(self, member: Any, ticked: bool, hierarchy: Hierarchy | None = None) -> State:
         others = [listed for listed in self._listed if listed != member]
+        if hierarchy is not None and ticked and self._only:
+            # Ticked beside its parent, an element would count twice.
+            below = hierarchy.weights(member)
+            others = [
+                it for it in others if it not in below and member not in hierarchy.weights(it)
+            ]
         return self.keep([*others, member] if ticked == self._only else others, only=self._only)
 
     def keep(self, members: Sequence[Any], *, only: bool) -> State:

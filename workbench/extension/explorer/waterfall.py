@@ -5,6 +5,7 @@ import textwrap
 from typing import Any
 
 from workbench.engine.cubes.explanation import Explanation
+from workbench.engine.errors import CubeError
 from workbench.extension.explorer import numbers
 from workbench.extension.table.cells import one_line
 from workbench.extension.table.figures import escape
@@ -13,6 +14,7 @@ from workbench.extension.views.view import View
 
 RISE, FALL, LEVEL = "#2fa37c", "#dd5560", "#3b82d9"
 LINE_CHARACTERS = 14
+_ENDS = ("Before", "After")
 
 
 class Waterfall(View):
@@ -37,9 +39,6 @@ class Waterfall(View):
         labels, _, texts = zip(*_bars(self._explanation, None, _ENDS), strict=True)
         measure = one_line(self._explanation.measure)
         return [StaticColumn("step", labels), StaticColumn(measure, texts, right_aligned=True)]
-
-
-_ENDS = ("Before", "After")
 
 
 def describe(
@@ -87,6 +86,8 @@ def _bars(
     """Each bar's label, value and text."""
     before, after = explanation.before, explanation.after
     values = [before, after, *(step for _, step in explanation.steps)]
+    if not all(map(numbers.is_number, values)):
+        raise CubeError("Only a change between finite numbers can be drawn.")
     level, change = (numbers.formatter(values, format, show) for show in ("value", "change"))
     steps = [(one_line(label), step, change(step)) for label, step in explanation.steps]
     return [(ends[0], before, level(before)), *steps, (ends[1], after, level(after))]
@@ -101,4 +102,6 @@ def _value_axis(before: Any, steps: list[Any]) -> dict[str, Any]:
 
 
 def _wrap(label: str) -> str:
-    return "<br>".join(escape(line) for line in textwrap.wrap(label, LINE_CHARACTERS, max_lines=3))
+    """The field goes above its member."""
+    parts = (textwrap.wrap(it, LINE_CHARACTERS, max_lines=2) for it in label.split(" = ", 1))
+    return "<br>".join(escape(line) for lines in parts for line in lines)

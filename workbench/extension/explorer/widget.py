@@ -11,7 +11,7 @@ from IPython.core.getipython import get_ipython
 from workbench.engine.cubes import pivot as pivots
 from workbench.engine.cubes.cube import Cube
 from workbench.engine.cubes.explanation import Explanation
-from workbench.engine.cubes.fields import find, label_of
+from workbench.engine.cubes.fields import find
 from workbench.engine.cubes.selection import as_members
 from workbench.engine.errors import CubeError
 from workbench.engine.tables.result import Result
@@ -21,10 +21,7 @@ from workbench.extension.explorer.history import History, State
 from workbench.extension.explorer.members import Members, Ticks
 from workbench.extension.explorer.tokens import Tokens
 from workbench.extension.namespace import Namespace
-from workbench.extension.table.cells import one_line
 from workbench.extension.views.view import View, action
-
-PAGE_MEMBERS = 100
 
 _PIVOT_TRAITS = [field.name for field in dataclasses.fields(pivots.View)]
 _UNDOABLE_TRAITS = [*_PIVOT_TRAITS, "heat", "formats", "chart"]
@@ -80,8 +77,7 @@ class Explorer(View):
         self._tokens = Tokens()
         self._remembered: dict[str, tuple[object, Any]] = {}
         self._shown_cells: list[dict[str, Any]] = []
-        first = {} if state.keys() & {"rows", "columns"} else self.cube.default_view()
-        super().__init__(**first | state)
+        super().__init__(**gestures.first_state(self.cube, state))
 
     @traitlets.validate("filters", "exclude")
     def _list_members(self, proposal: Any) -> dict[str, list[Any]]:
@@ -142,7 +138,7 @@ class Explorer(View):
     # Drawing
 
     def draw(self) -> dict[str, Any]:
-        pivot = self.pivot
+        pivot, fields = self.pivot, self.cube.fields
         for measure in self.formats:
             find(measure, self.cube.measures, "measure")
         grid = Grid(pivot, self.formats, self.page, self.page_size, self.column_page)
@@ -154,6 +150,7 @@ class Explorer(View):
             "chart": self.chart and self._draw_chart(),
             "detail": detail and detail.draw(self.detail_page, self.formats),
             "size": len(self.cube),
+            "ranks": any(fields[name].hierarchy is None for name in pivot.view.rows[:1]),
         }
 
         # Nothing can fail from here on. The traits come to say what the engine made of them.
@@ -216,7 +213,10 @@ class Explorer(View):
 
     @action
     def _place(self, names: list[str], shelf: str, before: str | None = None) -> None:
-        self._move(gestures.place(self._state(), self.pivot, names, shelf, before))
+        if shelf == "filters":
+            self.update(**gestures.add_filter(self._state(), self.cube.fields[names[0]]))
+        else:
+            self._move(gestures.place(self._state(), self.pivot, names, shelf, before))
 
     @action
     def _remove(self, name: str, shelf: str) -> None:
@@ -247,26 +247,16 @@ class Explorer(View):
         self.update(**gestures.choose(self._state(), cell, compare=compare))
 
     def _members(self, field: str) -> Members:
-        return self._remember("members", field, lambda: Members(self.cube.members(field)))
+        return self._remember("members", field, lambda: Members(self.cube, field))
 
     @action
     def _find_members(self, field: str, search: str, page: int) -> dict[str, Any]:
-        members, ticks = self._members(field), Ticks(self._state(), field)
-        found, first = members.find(search), page * PAGE_MEMBERS
-        return {
-            "found": [
-                {"id": self._tokens.of(it), "label": one_line(label_of(it)), "ticked": it in ticks}
-                for it in found[first : first + PAGE_MEMBERS]
-            ],
-            "pages": {"first": first, "size": PAGE_MEMBERS, "total": len(found)},
-            "search": search.strip(),
-            "kept": ticks.count(len(members.all)),
-            "total": len(members.all),
-        }
+        return self._members(field).draw(search, page, Ticks(self._state(), field), self._tokens)
 
     @action
     def _tick(self, field: str, member: int, ticked: bool) -> None:
-        self.update(**Ticks(self._state(), field).tick(self._tokens[member], ticked))
+        hierarchy = self.cube.fields[field].hierarchy
+        self.update(**Ticks(self._state(), field).tick(self._tokens[member], ticked, hierarchy))
 
     @action
     def _keep_one(self, field: str, member: int) -> None:
