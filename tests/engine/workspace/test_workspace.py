@@ -88,6 +88,11 @@ def test_a_profile_has_rows_and_times(workspace):
     assert "estimated rows" in repr(profile)
 
 
+def test_a_date_that_python_cannot_hold_is_explained():
+    with pytest.raises(wb.WorkbenchError, match="9999"):
+        wb.aql('RETURN DATE_ADD("9999-12-31", 1, "y")').to_list()
+
+
 def test_statistics(workspace):
     shop, units = workspace.statistics(SALES).to_list()
     assert (shop["type"], shop["nulls"], shop["distinct"], shop["max"]) == ("string", 1, 2, "b")

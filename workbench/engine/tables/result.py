@@ -84,7 +84,11 @@ class Result(Source):
 
     def to_list(self) -> list[Any]:
         """One dict, list or single value a row, as the query returned it."""
-        return self._table[0].to_pylist() if self.bare else self._table.to_pylist()
+        try:
+            return self._table[0].to_pylist() if self.bare else self._table.to_pylist()
+        except OverflowError:
+            message = "The result has a date outside the years 1 to 9999, which Python cannot hold."
+            raise WorkbenchError(message, hint="Use `to_arrow()` or `to_pandas()`.") from None
 
     def export(
         self,

@@ -4,11 +4,11 @@ import itertools
 import os
 import re
 import statistics
+import sys
 import sysconfig
 import warnings
 from collections.abc import Sequence
 
-import workbench
 from workbench.engine.tables.files.cells.column import MISSING_WORDS
 
 HEAD_ROWS = 100
@@ -17,7 +17,10 @@ MOST_TITLE_ROWS = 30
 # Between a warning and the user's line lie Workbench, IPython and the standard library.
 _LIBRARIES = tuple(
     folder + os.sep
-    for folder in (*workbench.__path__, *map(sysconfig.get_path, ("stdlib", "purelib")))
+    for folder in (
+        *sys.modules["workbench"].__path__,
+        *map(sysconfig.get_path, ("stdlib", "purelib")),
+    )
 )
 
 type Row = Sequence[str]
