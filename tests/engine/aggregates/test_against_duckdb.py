@@ -27,6 +27,7 @@ WORDS = [
     "z" * 40,
 ]
 KEYS = [
+    *('CONCAT(r.word, "-", r.category)', "r.word == r.view"),
     *("r.small", "r.tiny", "r.sparse", "r.real", "r.single", "r.flag", "r.word", "r.category"),
     *("r.view", "r.day", "r.at", "r.span", "r.small % 3", "r.small > 2", "FLOOR(r.real / 4)"),
     *("UPPER(r.word)", "LENGTH(r.category)", "DATE_MONTH(r.at)", "DATE_HOUR(r.zoned)"),
@@ -35,11 +36,13 @@ KEYS = [
 ]
 NUMBERS = [
     *("r.small", "r.tiny", "r.real", "r.single", "r.flag", "r.small * r.real", "r.real / r.tiny"),
+    "r.money * r.real",
     *("r.small - r.tiny", "ABS(r.small)", "ROUND(r.real)", "NOT_NULL(r.real, r.small, 0)"),
     *("SQRT(r.real)", "LOG(r.real)", "CEIL(-r.real)", "LENGTH(r.word)", "r.small % r.tiny"),
     *('r.word == "a" ? r.real : null', "r.small || 5", "SECONDS(r.span)"),
 ]
 CONDITIONS = [
+    *("r.money > 1.25", "r.word < r.category"),
     *("r.real < 3", "r.small >= r.tiny", "r.small != 2", "r.real == null", "r.flag", "r.small"),
     *('r.word IN ["a", null]', 'r.category > "a"', 'r.view LIKE "a%"', "r.small NOT IN [1, 2]"),
     *('r.at >= "2024-03-01"', "DATE_YEAR(r.zoned) == 2024", "r.small > 100", "r.real == r.single"),
@@ -72,6 +75,9 @@ def random_table(seed, rows):
             "sparse": column(rng.integers(-5, 5, rows) * 10**17),
             "real": column(reals),
             "single": column(rng.permutation(reals), pa.float32()),
+            "money": column(rng.integers(-999, 999, rows), pa.decimal128(30, 0)).view(
+                pa.decimal128(30, 2)
+            ),
             "flag": column(rng.random(rows) < 0.5, pa.bool_()),
             "word": column(words(), rng.choice(["string", "large_string"])),
             "view": column(words(), pa.string()).cast(pa.string_view()),
@@ -98,6 +104,7 @@ def random_query(seed):
     }
     calls = [
         "COUNT()",
+        f"{rng.choice(['SUM', 'AVG', 'MEDIAN'])}(r.money)",
         f"CORR({rng.choice(NUMBERS[:3])}, r.single)",
         *(rng.choice(ON_NUMBERS).format(rng.choice(NUMBERS)) for _ in range(4)),
         *(rng.choice(ON_ANYTHING).format(rng.choice(KEYS)) for _ in range(2)),

@@ -1,5 +1,7 @@
 """The paths that only many rows or many groups reach, checked against pandas and DuckDB."""
 
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -102,6 +104,12 @@ def test_extreme_integers(values):
 def test_the_least_integer_is_not_null(condition):
     query = f"FOR r IN t FILTER {condition} COLLECT WITH COUNT INTO n RETURN n"
     assert KERNELS.aql(query, {"t": pa.table({"n": [-(2**63)]})}).to_list() == [1]
+
+
+def test_decimals_past_64_bits_sum_exactly():
+    values = [Decimal("123456789012345678901.25"), Decimal("-0.50"), None]
+    query = "FOR r IN t COLLECT AGGREGATE s = SUM(r.x) RETURN s"
+    assert KERNELS.aql(query, {"t": pa.table({"x": values})}).to_list() == [sum(values[:2])]
 
 
 def test_variance_of_large_close_values():

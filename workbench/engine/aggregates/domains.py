@@ -1,8 +1,9 @@
 """Expressions that DuckDB works out once for each distinct text, day or small number."""
 
 import contextlib
-from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
+import math
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import duckdb
@@ -14,7 +15,7 @@ from workbench.engine.columns.kernels import NULL
 from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.expressions import literals, program, sql, times, tree
 from workbench.engine.expressions.arithmetic import calculate
-from workbench.engine.expressions.conversions import ticks
+from workbench.engine.expressions.conversions import fields_of, ticks
 from workbench.engine.expressions.program import Unsupported
 from workbench.engine.expressions.tree import Column, Constant, Expr, Variable
 from workbench.engine.tables import types
@@ -25,6 +26,7 @@ from workbench.engine.tables.types import INTEGER, Type
 # A domain is worth it only if it is this much smaller than the table.
 ROWS_A_VALUE = 16
 SMALL_DOMAIN = 1 << 16
+FEW_COMBINATIONS = 1 << 10
 _HOUR = times.MICROSECONDS["hour"]
 
 
@@ -34,6 +36,7 @@ class Domain:
 
     With `null_first` the first value is for null, and the others are at `index + 1`.
     `identity` is equal for equal values, where that is known without comparing them.
+    Where `column` is an object made of several, `parts` finds each in it.
     """
 
     column: Variable
@@ -41,6 +44,7 @@ class Domain:
     values: pa.Array
     null_first: bool = False
     identity: Hashable = None
+    parts: Mapping[Variable, Expr] = field(default_factory=dict)
 
     def look_up(self, results: pa.Array, type: Type) -> Expr:
         """The row's entry in an array that has one for each value."""
@@ -83,7 +87,7 @@ class Evaluator:
             return domain.values
         # With one name for the column, the same expression in another query is equal.
         column = Column(domain.column.type, id=-1)
-        expr = tree.substitute(expr, {domain.column: column})
+        expr = tree.substitute(tree.substitute(expr, domain.parts), {domain.column: column})
         topic = (expr, domain.identity or id(domain.values))
         return self._memo.about(topic, lambda: self._run(expr, column, domain.values)).results
 
@@ -106,6 +110,22 @@ def _unsupported_on_failure() -> Iterator[None]:
         yield
     except duckdb.Error, pa.ArrowException, OSError:
         raise Unsupported from None
+
+
+def every_combination(domains: Sequence[Domain], rows: int) -> Domain | None:
+    """The domain of several text columns together, if that is still small."""
+    sizes = [len(domain.values) for domain in domains]
+    if not 0 < math.prod(sizes) <= max(rows // ROWS_A_VALUE, FEW_COMBINATIONS):
+        return None
+    index = domains[0].index
+    for domain in domains[1:]:
+        index = program.combine(index, domain.index, len(domain.values), math.prod(sizes))
+    places = np.indices(sizes).reshape(len(sizes), -1)
+    columns = [domain.values.take(at) for domain, at in zip(domains, places, strict=True)]
+    values = pa.StructArray.from_arrays(columns, [str(at) for at in range(len(columns))])
+    whole = Column(values.type)
+    parts = zip((domain.column for domain in domains), fields_of(whole).values(), strict=True)
+    return Domain(whole, index, values, parts=dict(parts))
 
 
 class Calendar(NamedTuple):

@@ -9,13 +9,20 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.aggregates import states
-from workbench.engine.aggregates.domains import Domain, Evaluator, buckets, calendar_of
+from workbench.engine.aggregates.domains import (
+    Domain,
+    Evaluator,
+    buckets,
+    calendar_of,
+    every_combination,
+)
 from workbench.engine.aggregates.passes import Evaluation, Pass, Update
 from workbench.engine.columns import codes, threads
 from workbench.engine.columns.codes import Codes
 from workbench.engine.columns.kernels import NULL
 from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.expressions import program, tree
+from workbench.engine.expressions.arithmetic import calculate
 from workbench.engine.expressions.interpreter import BLOCK_ROWS
 from workbench.engine.expressions.program import Unsupported
 from workbench.engine.expressions.tree import Column, Constant, Expr, Variable
@@ -79,12 +86,23 @@ class Inputs:
             (parameter, body), value = expr.args[0].args, expr.args[1]
             assert isinstance(parameter, Variable)
             return self.numeric(tree.substitute(body, {parameter: value}))
+        if tree.op_of(expr) == "cast" and types.is_decimal(expr.args[0].type):
+            divisor = tree.real(10.0 ** expr.args[0].type.scale)
+            return calculate("/", self.digits(expr.args[0]), divisor)
         if (domain := self.domain(expr)) is not None:
             return domain.look_up(self.evaluator.over(domain, expr), expr.type)
         if tree.op_of(expr) not in program.OPERATIONS:
             raise Unsupported
         operands = expr.args[:1] if tree.op_of(expr) == "coarse" else expr.args
         return dataclasses.replace(expr, args=tuple(map(self.numeric, operands)))
+
+    def digits(self, decimal: Expr) -> Column:
+        """A column of decimals as integers, without their point."""
+        if not isinstance(decimal, Variable):
+            raise Unsupported
+        column = Column(INTEGER, id=-2 - decimal.id)  # the same each time, so it is read once
+        self.columns[column] = to_stored(self._scan.table[self._names[decimal]], decimal.type)
+        return column
 
     def _column(self, column: Variable) -> Variable:
         if column not in self.columns:
@@ -95,9 +113,14 @@ class Inputs:
         return column
 
     def domain(self, expr: Expr) -> Domain | None:
-        """The few values over which an expression of one column is best worked out."""
-        if len(expr.variables) != 1 or expr.volatile:
+        """The few values over which an expression is best worked out."""
+        if not expr.variables or expr.volatile:
             return None
+        if len(expr.variables) > 1:
+            all_text = all(column.type == types.STRING for column in expr.variables)
+            if not all_text or tree.op_of(expr) in ("and", "or", "not"):
+                return None
+            return every_combination([self._text(column) for column in expr.variables], self.rows)
         (column,) = expr.variables
         if column.type == types.STRING:
             return self._text(column)

@@ -90,6 +90,8 @@ class Layout:
             )
         if measure.function in ("min", "max"):
             return _extreme(self, measure)
+        if measure.function in ("sum", "avg") and types.is_decimal(measure.args[0].type):
+            return _on_decimals(self, measure, *measure.args)
         if measure.function not in _ON_NUMBERS:
             raise Unsupported
         return _ON_NUMBERS[measure.function](self, measure, *map(self.inputs.numeric, measure.args))
@@ -132,6 +134,15 @@ def _average(layout: Layout, measure: Measure, value: Expr) -> Finisher:
     is_float = types.is_float(value.type)
     nulls = layout.word(states.SKIPPED, value) if is_float else layout.null_tally(value)
     return lambda groups: _reals(_ratio(total(groups), known_rows(groups.states, nulls)))
+
+
+def _on_decimals(layout: Layout, measure: Measure, value: Expr) -> Finisher:
+    digits = layout.inputs.digits(value)
+    if measure.function == "avg":
+        average = _average(layout, measure, digits)
+        return lambda groups: pc.divide(average(groups), 10.0**value.type.scale)
+    total = _sum(layout, measure, digits)
+    return lambda groups: total(groups).cast(pa.decimal128(38, 0)).view(measure.type)
 
 
 def _code_or_null(key: Key) -> Expr:

@@ -26,7 +26,9 @@ BLOCK_ROWS = 256
 OVERFLOW, OUT_OF_RANGE = -1, -2
 
 # How a column is stored.
-INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, FLOAT32, FLOAT64, BITS, POSITION = range(11)
+INT8, INT16, INT32, INT64, UINT8, UINT16, UINT32, FLOAT32, FLOAT64, BITS, POSITION, DECIMAL = range(
+    12
+)
 
 LOAD, SELECT, GATHER, LOOKUP, DIGIT, BUCKET, COMBINE, COMBINE_WIDE = range(8)
 ADD, SUBTRACT, MULTIPLY, REMAINDER, FLOOR_DIVIDE, ABSOLUTE, TO_FLOAT = range(10, 17)
@@ -82,7 +84,12 @@ def _load(column: int, storage: int, start: int, rows: int, target: int) -> int:
     place = pointer(column, np.int64)
     data, validity, first = place[0], place[1], start + place[2]
     block = data + 8 * first
-    if storage != INT64 and storage != FLOAT64:
+    if storage == DECIMAL:  # its digits as an integer, if they fit in the lower of its two words
+        for row in range(rows):
+            halves = pointer(data + 16 * (first + row), np.int64)
+            pointer(target, np.int64)[row] = halves[0] if halves[1] == halves[0] >> 63 else NULL
+        block, storage = target, INT64
+    elif storage != INT64 and storage != FLOAT64:
         _widen(data, storage, first, rows, target)
         block = target
     values, out = pointer(block, np.int64), pointer(target, np.int64)

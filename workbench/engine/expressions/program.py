@@ -186,9 +186,7 @@ class Program:
 
     def _load(self, column: Variable, *, checked: bool = True) -> int:
         data = self._columns[column]
-        if data is not None and data.type not in _STORAGE:
-            raise Unsupported
-        storage = run.POSITION if data is None else _STORAGE[data.type]
+        storage = _storage_of(data)
         if storage == run.INT64 and not checked:
             storage = run.FLOAT64  # the same eight bytes
         if (column, storage) not in self._loaded:
@@ -258,6 +256,16 @@ class Program:
         )
         first, second = map(self._unchecked if never_null else self.compile, (left, right))
         return self._emit(operation, first, second, second, never_null)
+
+
+def _storage_of(data: pa.ChunkedArray | None) -> int:
+    if data is None:
+        return run.POSITION
+    if types.is_decimal(data.type):
+        return run.DECIMAL
+    if data.type not in _STORAGE:
+        raise Unsupported
+    return _STORAGE[data.type]
 
 
 def _bits_of(constant: Constant) -> int:
