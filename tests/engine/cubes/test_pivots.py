@@ -229,6 +229,38 @@ def test_a_planted_change_is_explained(measure):
     )
 
 
+def test_an_element_beneath_another_in_a_filter_counts_once(cube):
+    assert cube.value("amount", {"account": ["rent", "cost"]}) == cube.value(
+        "amount", {"account": "cost"}
+    )
+
+
+def test_weighted_shares_add_up(cube):
+    pivot = cube.pivot(rows="account", expand_rows=["profit"], show="share")
+    shares = [pivot.value(["profit", child], None, "amount") for child in ACCOUNTS["profit"]]
+    assert sum(shares) == pytest.approx(1)
+    assert pivot.to_arrow()["under"].to_pylist() == [None, "profit", "profit", None]
+
+
+@pytest.mark.parametrize(
+    "view", [{"filters": {"date.year": 2025}}, {"top": 3}, {"exclude": {"date.month": "2024-12"}}]
+)
+def test_change_reaches_periods_that_do_not_show(cube, view):
+    pivot = cube.pivot(rows="date.month", show="change", **view)
+    changes = LABELLED.groupby("date.month")["amount"].sum().diff().dropna()
+    shown = {
+        row.label: pivot.value(row, None, "amount") for row in pivot.rows if row.label in changes
+    }
+    assert len(shown) >= 2
+    assert shown == changes[list(shown)].to_dict()
+
+
+def test_members_may_be_given_by_label_or_date(cube):
+    loosely = {"region": "(blank)", "size": "1", "date.month": pd.Timestamp("2025-01-09")}
+    exactly = {"region": None, "size": 1, "date.month": "2025-01"}
+    assert cube.value("amount", loosely) == cube.value("amount", exactly) > 0
+
+
 def test_odd_members_and_measures():
     frame = pd.DataFrame({"x": [1.5, np.inf], "day": pd.to_datetime(["2026-01-01", "2026-01-02"])})
     cube = Cube(frame, dimensions="x", measures={"n": "COUNT()", "last": "MAX(day)"})
@@ -279,6 +311,11 @@ def test_a_wrong_definition_is_named(definition, message):
         ({"rows": ["citty"]}, "Did you mean `city`"),
         ({"filters": {"region": "nort"}}, "Did you mean `north`"),
         ({"rows": ["size"], "columns": ["size"]}, "twice"),
+        ({"rows": "place", "expand_rows": [["nort"]]}, "Did you mean `north`"),
+        ({"rows": "place", "expand_rows": True}, "list of paths"),
+        ({"columns": "date.year", "sort_column": [1999]}, "no member 1999"),
+        ({"filters": {"place": "north"}}, "They are: region, city"),
+        ({"show": "shares"}, "Did you mean `share`"),
         ({"row": ["size"]}, "Did you mean `rows`"),
         ({"rows": ["account"], "top": 3}, "top"),
     ],

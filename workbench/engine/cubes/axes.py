@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from workbench.engine.cubes.fields import Field, Member, label_of
 from workbench.engine.cubes.selection import Cell
-from workbench.engine.errors import LimitError
+from workbench.engine.errors import CubeError, LimitError
 
 MOST_HEADINGS = 500_000
 
@@ -82,6 +82,24 @@ class Axis:
         for member in path:
             members = self._step(members, member)
         return members
+
+    def checked(self, path: Any, member: Callable[[Field, Any], Member]) -> Path:
+        """A path as a user gave it, with each step read as a member of its field."""
+        steps: list[Member] = []
+        members: Path = ()
+        for given in path if isinstance(path, (list, tuple)) else [path]:
+            at = len(members) - bool(self._elements_below(members))
+            if at >= len(self.fields):
+                raise CubeError(f"The path {path!r} has more steps than its axis has fields.")
+            steps.append(member(self.fields[at], given))
+            members = self._step(members, steps[-1])
+        return tuple(steps)
+
+    def weight_in_parent(self, heading: Heading) -> float:
+        hierarchy = self.fields[len(heading.members) - 1].hierarchy if heading.path else None
+        if hierarchy is None or not self._elements_below(self.members_at(heading.path[:-1])):
+            return 1
+        return hierarchy.edge_weight(*heading.path[-2:])
 
     def _top_elements(self, field: Field) -> Sequence[Member]:
         assert field.hierarchy is not None

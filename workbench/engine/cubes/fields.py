@@ -1,5 +1,6 @@
 """A cube's dimensions, as fields that AQL can group by."""
 
+import datetime
 import functools
 import json
 from collections.abc import Mapping, Sequence
@@ -99,6 +100,11 @@ def find[T](name: object, known: Mapping[str, T], noun: str) -> T:
         hint = suggest(str(name), known, f"{noun}s")
         raise CubeError(f"The cube has no {noun} named `{name}`.", hint=hint)
     return known[name]
+
+
+def period_of(period: str, day: datetime.date) -> str:
+    _, format, frequency = PERIODS[period]
+    return pd.Period(day, frequency).strftime(format)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -82,6 +82,14 @@ class Hierarchy:
     def children(self, member: Member) -> list[Member]:
         return list(self._children[self.members[self.place(member)]])
 
+    def edge_weight(self, parent: Member, child: Member) -> float:
+        return self._children[parent][child]
+
+    def outermost(self, members: Sequence[Member]) -> list[Member]:
+        """Those of these members that are not beneath another of them."""
+        beneath = {below for top in members for below in self.weights(top) if below != top}
+        return [member for member in members if member not in beneath]
+
     def weights(self, member: Member) -> dict[Member, float]:
         """The member and all below it, each with the sum over its paths of their weights."""
         if not self.children(member):

@@ -13,7 +13,9 @@ SAMPLED_ROWS = 20_000
 # A column of numbers with at most this many values is a dimension as well as a measure.
 FEW_NUMBERS = 32
 
-_LABELS = re.compile(r"id|key|code|no|nr|number|zip|year|quarter|month|week|weekday|day|hour")
+_LABELS = re.compile(
+    r"id|key|code|no|nr|number|zip|year|quarter|month|week|weekday|day|hour|minute"
+)
 _NOT_SUMMED = re.compile(
     r"rat(e|ing|io)|price|score|age|percent|pct|share|delay|temp(erature)?|speed"
 )

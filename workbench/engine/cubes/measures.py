@@ -62,6 +62,10 @@ class Measure:
         only = self.pieces[0] if len(self.pieces) == 1 else None
         return isinstance(only, Call) and _MERGED_BY.get(only.function) == "SUM"
 
+    @property
+    def is_weighted_sum(self) -> bool:
+        return self.is_additive and self.calls[0].function == "SUM"
+
     def aql(self, write: Callable[[Call], str] = Call.on_rows) -> str:
         return "".join(write(piece) if isinstance(piece, Call) else piece for piece in self.pieces)
 
@@ -94,12 +98,19 @@ def parse_measure(name: str, text: str, columns: Collection[str]) -> Measure:
             f"The measure `{name}` is not AQL. {error.message}", hint=error.hint
         ) from None
 
+    calls = list(_outermost_aggregates(value))
     used: set[str] = set()
     edits: list[tuple[int, int, str]] = []
     for node, column in _column_references(value, columns):
         if column not in columns:
             message = f"The measure `{name}` uses `{column}`, which is not a column."
-            raise CubeError(message, hint=suggest(column, columns, "columns"))
+            hint = suggest(column, columns, "columns")
+            if column.upper() in (*AGGREGATES, "MEAN"):
+                hint = 'A measure is an aggregate of a column, like "AVG(price)".'
+            raise CubeError(message, hint=hint)
+        if not any(call.span.start <= node.span.start < call.span.end for call in calls):
+            message = f"The measure `{name}` uses `{column}` outside an aggregate."
+            raise CubeError(message, hint="Write SUM(...), AVG(...) or the like around it.")
         used.add(column)
         edits.append((*node.span, column_aql(column)))
 
@@ -112,7 +123,7 @@ def parse_measure(name: str, text: str, columns: Collection[str]) -> Measure:
 
     pieces: list[str | Call] = []
     done = len(_PREFIX)
-    for call in _outermost_aggregates(value):
+    for call in calls:
         opening = text.index("(", call.name.span.end)
         arguments = rewritten(opening + 1, call.span.end - 1) if call.arguments else ""
         pieces += [rewritten(done, call.span.start), Call(call.function, arguments)]

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from datetime import timedelta
 from decimal import Decimal
@@ -15,13 +15,13 @@ from workbench.engine.cubes.axes import OTHER, Axis, Expansion, Heading, Path
 from workbench.engine.cubes.fields import Member, find, label_of
 from workbench.engine.cubes.grid import Grid
 from workbench.engine.cubes.queries import literal
-from workbench.engine.cubes.references import References
+from workbench.engine.cubes.references import Place, References
 from workbench.engine.cubes.selection import Cell
 from workbench.engine.cubes.snapshot import Snapshot
-from workbench.engine.errors import CubeError, LimitError
+from workbench.engine.errors import CubeError, LimitError, suggest
 from workbench.engine.tables.result import Result
 
-SHOWN_AS = dict.fromkeys(("value", "share", "change", "percent_change"))
+SHOWN_AS = ("value", "share", "change", "percent_change")
 MOST_TABLE_CELLS = 20_000_000
 
 
@@ -55,16 +55,17 @@ class Pivot:
         self._snapshot = snapshot
         self.measures = _listed(view.measures) or list(snapshot.measures)[:1]
         self._computed = list(dict.fromkeys([*self.measures, *filter(None, [view.sort_by])]))
-        measures = [find(name, snapshot.measures, "measure") for name in self._computed]
+        self._measures = [find(name, snapshot.measures, "measure") for name in self._computed]
         self._selected = snapshot.cell(view.filters, view.exclude)
         self._axes = (
             self._axis(view.rows, view.expand_rows),
             self._axis(view.columns, view.expand_columns),
         )
         self._check()
-        self._sort_column = self._axes[1].members_at(view.sort_column or ())
+        self._sort_column = self._heading(1, view.sort_column).members
         self._top = None if view.top is None else self._top_members(view.top)
-        self._grid = Grid(snapshot, self._axes, measures, self._selected, self._top)
+        self._grid = Grid(snapshot, self._axes, self._measures, self._selected, self._top)
+        self._earlier: dict[frozenset[str], Grid] = {}
         self._references = References(self._axes, self._headings)
         self.rows, self.columns = self._headings(0, self._in_order), self._headings(1)
 
@@ -74,22 +75,28 @@ class Pivot:
         return self._axes[axis].headings(functools.partial(self._grid.filled_below, axis), order)
 
     def _axis(self, names: Sequence[str], expand: Expansion) -> Axis:
-        if isinstance(expand, str) and expand != "all":
-            raise CubeError(f'Expand "all" or a list of paths, like [[{expand!r}]].')
-        paths = (
-            expand
-            if expand == "all"
-            else [p if isinstance(p, (list, tuple)) else [p] for p in expand]
-        )
-        return Axis(
-            [find(name, self._snapshot.fields, "field") for name in _listed(names)],
-            paths,
-            self._selected,
-        )
+        fields = [self._snapshot.field(name) for name in _listed(names)]
+        if expand == "all":
+            return Axis(fields, "all", self._selected)
+        if isinstance(expand, str) or not isinstance(expand, Iterable):
+            raise CubeError('Expand "all", or a list of paths like `[["north"], ["north", 3]]`.')
+        closed = Axis(fields, (), self._selected)
+        paths = [closed.checked(path, self._snapshot.member) for path in expand]
+        return Axis(fields, paths, self._selected)
+
+    def _heading(self, at: int, given: Any) -> Heading:
+        """A heading from itself, from its path, or from None for the total."""
+        if isinstance(given, Heading):
+            return given
+        axis = self._axes[at]
+        path = axis.checked(() if given is None else given, self._snapshot.member)
+        return Heading(path, axis.members_at(path))
 
     def _check(self) -> None:
         view, names = self.view, [field.name for axis in self._axes for field in axis.fields]
-        find(view.show, SHOWN_AS, "way to show a number")
+        if view.show not in SHOWN_AS:
+            hint = suggest(str(view.show), SHOWN_AS, "choices")
+            raise CubeError(f"`show` cannot be {view.show!r}.", hint=hint)
         for name in names:
             if names.count(name) > 1:
                 raise CubeError(f"`{name}` is on the pivot's axes twice.")
@@ -145,26 +152,46 @@ class Pivot:
         values = self._grid.values(row, column)
         return None if values is None else values[self._computed.index(measure)]
 
-    def value(self, row: Heading, column: Heading, measure: str) -> Any:
-        """A number as the view shows it, or None for an empty cell."""
+    def _before(self, place: Place, measure: str) -> Any:
+        """The period before may be one that a filter on the date, or `top`, keeps off the table."""
+        fixed = self._references.periods_fixed_by(place)
+        cell, down = self._selected.unfiltered(fixed), self._axes[0].fields
+        top = None if down and down[0].name in fixed else self._top
+        if cell == self._selected and top == self._top:
+            return self._raw(*place, measure)
+        if fixed not in self._earlier:
+            self._earlier[fixed] = Grid(self._snapshot, self._axes, self._measures, cell, top)
+        values = self._earlier[fixed].values(*place)
+        return None if values is None else values[self._computed.index(measure)]
+
+    def value(self, row: Any, column: Any, measure: str) -> Any:
+        """A number as the view shows it, or None for an empty cell. Takes headings or paths."""
+        row, column = self._heading(0, row), self._heading(1, column)
+        if measure not in self._computed:
+            hint = suggest(str(measure), self._computed, "measures")
+            raise CubeError(f"`{measure}` is not a measure of this pivot.", hint=hint)
         value = self._raw(row.members, column.members, measure)
         if value is None or self.view.show == "value":
             return value
         if not isinstance(value, (int, float, Decimal, timedelta)):
             raise CubeError(f"`{measure}` is not a number, so it has no {self.view.show}.")
         if self.view.show == "share":
-            return _ratio(value, self._raw(*self._references.parent(row, column), measure))
+            share = _ratio(value, self._raw(*self._references.parent(row, column), measure))
+            if share is None or not self._snapshot.measures[measure].is_weighted_sum:
+                return share
+            return share * self._references.weight_in_parent(row, column)
         place = self._references.previous(row, column)
-        before = None if place is None else self._raw(*place, measure)
+        before = None if place is None else self._before(place, measure)
         if before is None:
             return None
         change = value - before
         return change if self.view.show == "change" else _ratio(change, abs(before))
 
-    def cell(self, row: Heading, column: Heading) -> Cell:
+    def cell(self, row: Any, column: Any) -> Cell:
         """The rows behind a number, for `Cube.rows` and `Cube.explain`."""
         cell = self._selected
-        for axis, heading in zip(self._axes, (row, column), strict=True):
+        headings = self._heading(0, row), self._heading(1, column)
+        for axis, heading in zip(self._axes, headings, strict=True):
             for at, member in enumerate(heading.members):
                 name = axis.fields[at].name
                 cell = (
@@ -187,6 +214,10 @@ class Pivot:
                 label_of(row.members[at]) if at < len(row.members) else blank for row in self.rows
             ]
             columns[row_field.name] = pa.array(labels, pa.large_string())
+        if any(field.hierarchy for field in self._axes[0].fields):
+            # An element may show under several parents.
+            paths = [" / ".join(map(label_of, row.path[:-1])) or None for row in self.rows]
+            columns.setdefault("under", pa.array(paths, pa.large_string()))
         for column in self.columns:
             for measure in self.measures:
                 name = self._column_name(column, measure)
@@ -217,6 +248,10 @@ class Pivot:
         """A query over the cube's table, named `source`, with a row for each cell."""
         question = self._grid.whole_question()
         lines = self._snapshot.writer(inline=True).collect(question, self._snapshot.table)
+        outermost = [axis.fields[0] for axis in self._axes if axis.fields]
+        for at, key in enumerate(question.keys):
+            if key.field in outermost and key.field.hierarchy:  # its axis has no total
+                lines.append(f"  FILTER k{at} >= 0")
         outputs = []
         for at, key in enumerate(question.keys):
             member = f"k{at}"

@@ -40,12 +40,27 @@ class References:
         before = self._elder_siblings.get(row.path)
         return None if before is None else (before, column.members)
 
-    def _period_before(self, row: Path, column: Path) -> Place | None:
+    def weight_in_parent(self, row: Heading, column: Heading) -> float:
+        at = 0 if self._axes[0].fields else 1
+        return self._axes[at].weight_in_parent((row, column)[at])
+
+    def periods_fixed_by(self, place: Place) -> frozenset[str]:
+        """The date fields whose member follows from a cell's own: its period and coarser ones."""
+        periods = self._periods_in(*place)
+        count = max((list(PERIODS).index(period) + 1 for period in periods), default=0)
+        return frozenset(f"{self._date_column}.{period}" for period in list(PERIODS)[:count])
+
+    def _periods_in(self, row: Path, column: Path) -> dict[str, int]:
+        """Where each period is among a cell's members."""
         fields = [*self._axes[0].fields[: len(row)], *self._axes[1].fields[: len(column)]]
-        members = [*row, *column]
-        places = {
-            field.period: at for at, field in enumerate(fields) if field.column == self._date_column
+        return {
+            field.period: at
+            for at, field in enumerate(fields)
+            if field.period and field.column == self._date_column
         }
+
+    def _period_before(self, row: Path, column: Path) -> Place | None:
+        members, places = [*row, *column], self._periods_in(row, column)
         finest = next((period for period in reversed(PERIODS) if period in places), None)
         if finest is None or not all(isinstance(members[at], str) for at in places.values()):
             return None

@@ -1,6 +1,6 @@
 """Which rows count: the members that are kept, and those that are left out."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +19,10 @@ class Cell:
 
     def within(self, filters: Members) -> Cell:
         return Cell({**self.filters, **filters}, self.exclude)
+
+    def unfiltered(self, names: Collection[str]) -> Cell:
+        parts = self.filters, self.exclude
+        return Cell(*({name: part[name] for name in part if name not in names} for part in parts))
 
     def without(self, name: str, members: Iterable[Member]) -> Cell:
         return Cell(self.filters, {**self.exclude, name: (*self.exclude.get(name, ()), *members)})

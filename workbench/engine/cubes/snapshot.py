@@ -1,7 +1,8 @@
 """A cube's rows at one moment, and the questions that they answer."""
 
+import datetime
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.cubes import inference
-from workbench.engine.cubes.fields import Field, Levels, Member, columns_of, find, make_fields
+from workbench.engine.cubes.fields import (
+    Field,
+    Levels,
+    Member,
+    columns_of,
+    find,
+    label_of,
+    make_fields,
+    period_of,
+)
 from workbench.engine.cubes.finer import FinerResults
+from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.measures import Measure, Measures, named_measures, parse_measure
 from workbench.engine.cubes.queries import Question, Table, Writer
 from workbench.engine.cubes.selection import Cell, as_members
@@ -123,26 +134,40 @@ class Snapshot:
         return math.prod(sizes.values())
 
     def cell(self, filters: Mapping[str, Any] | None, exclude: Mapping[str, Any] | None) -> Cell:
-        def checked(given: object, option: str) -> dict[str, tuple[Member, ...]]:
-            if not isinstance(given, Mapping):
-                hint = f'Write `{option}={{"region": ["north"]}}`.'
-                raise CubeError(f"`{option}` needs members for each field.", hint=hint)
-            return {name: self._known(name, members) for name, members in given.items()}
+        return Cell(self._chosen(filters or {}), self._chosen(exclude or {}))
 
-        return Cell(checked(filters or {}, "filters"), checked(exclude or {}, "exclude"))
+    def _chosen(self, given: object) -> dict[str, tuple[Member, ...]]:
+        if not isinstance(given, Mapping):
+            hint = 'Write it like `{"region": ["north"]}`.'
+            raise CubeError(f"{given!r:.40} does not say which field it is a member of.", hint=hint)
+        chosen = {}
+        for name, listed in given.items():
+            field = self.field(name)
+            members = list(dict.fromkeys(self.member(field, one) for one in as_members(listed)))
+            # An element beneath another that is chosen must not count twice.
+            chosen[name] = tuple(field.hierarchy.outermost(members) if field.hierarchy else members)
+        return chosen
 
-    def _known(self, name: str, given: object) -> tuple[Member, ...]:
-        field = find(name, self.fields, "field")
-        hierarchy, members = field.hierarchy, as_members(given)
-        known = self.members(name) if hierarchy is None else hierarchy
-        if field.period:  # a year may be given as a number, and a day as a date
-            members = tuple(None if member is None else str(member) for member in members)
-        for member in members:
-            if member not in known:
-                choices = self.members(name) if hierarchy is None else hierarchy.members
-                hint = suggest(str(member), map(str, choices), "members")
-                raise CubeError(f"`{name}` has no member {member!r}.", hint=hint)
-        return members
+    def field(self, name: str) -> Field:
+        levels = [field.name for field in self.fields.values() if field.dimension == name]
+        if levels and name not in self.fields:
+            message = f"`{name}` is a dimension, and this needs one of its fields."
+            raise CubeError(message, hint=f"They are: {', '.join(levels)}.")
+        return find(name, self.fields, "field")
+
+    def member(self, field: Field, given: Any) -> Member:
+        """A member from itself, from its label, or for a period from a date in it."""
+        known = self.members(field.name) if field.hierarchy is None else field.hierarchy
+        if field.period and isinstance(given, datetime.date):
+            given = period_of(field.period, given)
+        if isinstance(given, Hashable) and given in known:
+            return given
+        choices = known.members if isinstance(known, Hierarchy) else known
+        by_label = {label_of(member): member for member in choices}
+        if str(given) not in by_label:
+            hint = suggest(str(given), by_label, "members")
+            raise CubeError(f"`{field.name}` has no member {given!r}.", hint=hint)
+        return by_label[str(given)]
 
     def writer(self, *, inline: bool = False) -> Writer:
         return Writer(self.fields, self.members, None if inline else {})

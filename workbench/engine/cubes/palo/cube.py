@@ -110,7 +110,8 @@ class PaloCube(Cube):
         if len(listed) != len(self.axes):
             raise CubeError(
                 f"The {what} {items!r:.80} needs {len(self.axes)} parts, not {len(listed)}.",
-                hint=f"The dimensions are: {', '.join(axis.name for axis in self.axes)}.",
+                hint=f"The dimensions are: {', '.join(axis.name for axis in self.axes)}."
+                + ("" if _is_list(items) else " For one cell, write `cells([[a, b, ...]])`."),
             )
         return zip(self.axes, listed, strict=True)
 
