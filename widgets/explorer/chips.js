@@ -4,7 +4,12 @@ import { h, obey } from "../shared/dom.js";
 import { openMenu } from "../shared/menu.js";
 import { openFilter } from "./filter.js";
 
-export const SHELVES = { rows: "Rows", columns: "Columns", measures: "Measures", filters: "Filters" };
+export const SHELVES = {
+  rows: "Rows",
+  columns: "Columns",
+  measures: "Measures",
+  filters: "Filters",
+};
 const NUMBER_FORMATS = [
   ["Automatic", undefined],
   ["1,235", ",.0f"],
@@ -56,7 +61,7 @@ function numberFormats(view, name) {
   return ["Number format", ...entries];
 }
 
-/** `item` is `{names, measure, shelf}`. One in the field list has no shelf, and may have many names. */
+/** `item` is `{names, measure, shelf}`. A dimension has several names, and no shelf. */
 export function chip(view, item, tag, ...content) {
   const [name] = item.names;
   function open() {

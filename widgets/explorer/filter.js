@@ -1,4 +1,4 @@
-// The members of a field, to tick. The kernel searches and pages them, and each tick applies at once.
+// The members of a field, to tick. The kernel searches and pages them. A tick applies at once.
 
 import { changeDetector, count, h, icon, obey } from "../shared/dom.js";
 import { popUp } from "../shared/menu.js";
@@ -35,7 +35,8 @@ export function openFilter(view, field) {
     const onclick = () => change("_keep_one", { member: id });
     const only = h("button.wb-button", { onclick, tabindex: -1 }, "only");
     const style = { paddingLeft: `${6 + 14 * Math.min(depth, MOST_INDENTS)}px` };
-    return h(".wb-member", {}, h("label", { title: label, style }, box, h("span", {}, label)), only);
+    const name = h("label", { title: label, style }, box, h("span", {}, label));
+    return h(".wb-member", {}, name, only);
   }
   const boxes = () => [...members.querySelectorAll("input")];
 

@@ -7,7 +7,7 @@ import { headerRows, rowHeading } from "./headings.js";
 
 const PAGE_SIZES = [25, 50, 100];
 
-/** Choose a cell, `{row, column, measure}`. With Shift or Ctrl it is compared with the chosen one. */
+/** Choose a cell, `{row, column, measure}`. With Shift or Ctrl, compare it with the chosen one. */
 export function choose(view, cell, event) {
   const asked = event.shiftKey || event.ctrlKey || event.metaKey;
   const compare = asked || "comparing" in view.element.dataset;
@@ -22,7 +22,8 @@ function bodyRows({ rows, columns, measures, texts, heat, chosen }) {
   return rows.map((row, down) => {
     const cells = texts[down].map((text, across) => {
       const column = columns[Math.floor(across / measures.length)];
-      const cell = h(`td.wb-right${columns.length > 1 ? strong(column) : ""}`, { tabindex: -1 }, text);
+      const weight = columns.length > 1 ? strong(column) : "";
+      const cell = h(`td.wb-right${weight}`, { tabindex: -1 }, text);
       const warmth = heat?.[down][across];
       if (warmth) cell.style.setProperty(warmth > 0 ? "--wb-hot" : "--wb-cold", Math.abs(warmth));
       if (marks.has(`${down},${across}`)) cell.ariaSelected = true;

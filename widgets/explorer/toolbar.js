@@ -34,7 +34,8 @@ function openCode(view, anchor) {
 }
 
 export function toolbar(view) {
-  const command = (name, label, action, args) => iconButton(name, label, () => view.call(action, args));
+  const command = (name, label, action, args) =>
+    iconButton(name, label, () => view.call(action, args));
   const labelled = (name, label, title, onclick) =>
     h("button.wb-button", { title, onclick }, icon(name), label);
 
@@ -53,7 +54,7 @@ export function toolbar(view) {
   const chart = labelled("chart", "Chart", "Draw the table as a chart", () =>
     view.set({ chart: view.get("chart") ? null : "auto" }),
   );
-  const code = labelled("code", "Code", "The code that gives this table", () => openCode(view, code));
+  const code = labelled("code", "Code", "The code for this table", () => openCode(view, code));
   const element = h(
     ".wb-bar.wb-toolbar",
     {},

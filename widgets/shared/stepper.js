@@ -19,7 +19,9 @@ export function stepper(page, noun, { ends = false, prefix = "" } = {}) {
     if (to !== page.get()) page.set(to);
   }
   const steps = ends ? STEPS : STEPS.slice(1, -1);
-  const buttons = steps.map(([icon, word, by]) => iconButton(icon, `${word} ${noun}`, () => move(by)));
+  const buttons = steps.map(([icon, word, by]) =>
+    iconButton(icon, `${word} ${noun}`, () => move(by)),
+  );
   const half = buttons.length / 2;
   const label = h("span.wb-stretch");
   const element = h(".wb-stepper", {}, buttons.slice(0, half), label, buttons.slice(half));
@@ -28,7 +30,8 @@ export function stepper(page, noun, { ends = false, prefix = "" } = {}) {
     const end = Math.min(first + size, total);
     label.textContent = `${prefix}${count(first + 1)}–${count(end)} of ${count(total)}`;
     element.hidden = last === 0;
-    buttons.forEach((button, at) => (button.ariaDisabled = at < half ? first === 0 : end === total));
+    const isAtEnd = (at) => (at < half ? first === 0 : end === total);
+    buttons.forEach((button, at) => (button.ariaDisabled = isAtEnd(at)));
   }
   return { element, show, move };
 }

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workbench.engine.cubes.axes import Heading
-from workbench.engine.cubes.cube import Cube
+from workbench.engine.cubes.cube import Cube, _widest_root
 from workbench.engine.cubes.fields import Field
+from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.pivot import Pivot
 from workbench.engine.cubes.selection import as_members
 from workbench.extension.explorer.history import State
@@ -34,7 +35,7 @@ def add_filter(state: State, field: Field) -> State:
     if field.hierarchy is None:
         return ticks.keep([], only=False)
     is_shown = field.name in (*state["rows"], *state["columns"])
-    return ticks.keep(field.hierarchy.roots[: None if is_shown else 1], only=True)
+    return ticks.keep(field.hierarchy.roots if is_shown else _root(field.hierarchy), only=True)
 
 
 def place(state: State, pivot: Pivot, names: list[str], shelf: str, before: str | None) -> State:
@@ -65,7 +66,7 @@ def remove(state: State, name: str, shelf: str) -> State:
 
 
 def settle_hierarchies(state: State, changes: State, fields: Mapping[str, Field]) -> State:
-    """A hierarchy that leaves the axes is filtered to its first root, and freed when it returns.
+    """A hierarchy that leaves the axes is filtered to a root, and freed when it returns.
 
     With no filter, its plans would be added to its actuals, and its costs to its revenue.
     """
@@ -75,7 +76,7 @@ def settle_hierarchies(state: State, changes: State, fields: Mapping[str, Field]
         was_shown, is_shown = (name in (*it["rows"], *it["columns"]) for it in (state, after))
         if field.hierarchy is None or was_shown == is_shown or name in after["exclude"]:
             continue
-        root = field.hierarchy.roots[:1]
+        root = _root(field.hierarchy)
         if was_shown:
             filters.setdefault(name, root)
         elif filters.get(name) == root:
@@ -137,6 +138,10 @@ def _set_axis(state: State, axis: str, fields: list[str]) -> State:
     elif fields[:1] != before[:1]:
         changes["top"] = None
     return changes
+
+
+def _root(hierarchy: Hierarchy) -> list[Any]:
+    return [_widest_root(hierarchy)] if hierarchy.roots else []
 
 
 def _without(names: Sequence[str], unwanted: Sequence[str]) -> list[str]:
