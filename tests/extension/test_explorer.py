@@ -291,3 +291,11 @@ def test_cubes_pivots_and_explanations_display_themselves(shell):
         assert text in data["text/html"]
         assert text in data["text/plain"]
     assert wb.explore(cube).python.startswith("orders.pivot(")
+
+
+def test_setting_an_axis_from_code_closes_its_old_headings():
+    explorer = wb.explore(wb.datasets.sales(500), rows=["region", "store_id"], columns=["channel"])
+    explorer.update(expand_rows=[["East"]], sort_by="revenue", sort_column=["web"])
+    explorer.rows = ["category"]
+    explorer.columns = ["rating"]
+    assert (explorer.expand_rows, explorer.sort_column) == ([], [])

@@ -323,3 +323,9 @@ def test_a_wrong_definition_is_named(definition, message):
 def test_a_wrong_view_is_named(cube, view, message):
     with pytest.raises(wb.WorkbenchError, match=message):
         cube.pivot(**view)
+
+
+def test_a_field_that_only_restates_the_cells_explains_nothing():
+    cube = Cube(FRAME, dimensions=["region", "city", "size"], measures=["amount"])
+    steps = cube.explain("amount", {"region": "north"}, {"region": "south"}).steps
+    assert not any(label.startswith("city") for label, _ in steps)

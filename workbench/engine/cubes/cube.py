@@ -8,7 +8,6 @@ from typing import Any, ClassVar
 
 from workbench.engine.cubes.explanation import Explanation, explain
 from workbench.engine.cubes.fields import Dimensions, Field, Member, find, named_dimensions
-from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.measures import Measures
 from workbench.engine.cubes.pivot import Pivot, View
 from workbench.engine.cubes.selection import Cell
@@ -20,6 +19,7 @@ from workbench.engine.workspace import Workspace, default_workspace
 
 # The first view puts a field of at most this many members on an axis, where there is one.
 MOST_FIRST_ROWS, MOST_FIRST_COLUMNS = 30, 12
+MOST_OPEN_ROOTS = 3
 
 type Selection = Cell | Mapping[str, Any]
 
@@ -166,14 +166,12 @@ class Cube:
             if field and field.period:
                 levels = levels[:3] if len(snapshot.members(field.name)) > 1 else levels[1:3]
             view[axis] = levels
+            if field and field.hierarchy and len(roots := field.hierarchy.roots) <= MOST_OPEN_ROOTS:
+                view[f"expand_{axis}"] = [[top] for top in roots if field.hierarchy.children(top)]
         # Adding up a hierarchy's members would mix plans with actuals, and revenue with cost.
         view["filters"] = {
-            field.name: [_widest_root(field.hierarchy)]
+            field.name: field.hierarchy.main_root()
             for field in outermost
             if field.hierarchy is not None and field not in (down, across) and field.hierarchy.roots
         }
         return view
-
-
-def _widest_root(hierarchy: Hierarchy) -> Member:
-    return max(hierarchy.roots, key=lambda root: len(hierarchy.weights(root)))

@@ -114,6 +114,8 @@ def _surprises(
     """How far each member moved beyond what its size would explain."""
     leaves = None if field.hierarchy is None else _leaves(snapshot, field)
     before, after = (_figures(snapshot, measure, [Key(field, leaves)], cell) for cell in cells)
+    if before and after and before.keys().isdisjoint(after):
+        return []  # like the shops of two regions, the members only restate which cell is which
     members = list(dict.fromkeys([*before, *after]))
     all_rows = totals[0].rows + totals[1].rows
     scores = []

@@ -82,6 +82,10 @@ class Hierarchy:
     def children(self, member: Member) -> list[Member]:
         return list(self._children[self.members[self.place(member)]])
 
+    def main_root(self) -> list[Member]:
+        """The root with the most beneath it, as a filter's list of members."""
+        return sorted(self.roots, key=lambda root: -len(self.weights(root)))[:1]
+
     def edge_weight(self, parent: Member, child: Member) -> float:
         return self._children[parent][child]
 

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from datetime import timedelta
 from decimal import Decimal
 from typing import IO, Any
@@ -246,7 +246,8 @@ class Pivot:
     @property
     def aql(self) -> str:
         """A query over the cube's table, named `source`, with a row for each cell."""
-        question = self._grid.whole_question()
+        shown = self._measures[: len(self.measures)]
+        question = replace(self._grid.whole_question(), measures=shown)
         lines = self._snapshot.writer(inline=True).collect(question, self._snapshot.table)
         outermost = [axis.fields[0] for axis in self._axes if axis.fields]
         for at, key in enumerate(question.keys):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from workbench.engine.cubes.axes import Heading
-from workbench.engine.cubes.cube import Cube, _widest_root
+from workbench.engine.cubes.cube import Cube
 from workbench.engine.cubes.fields import Field
 from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.pivot import Pivot
@@ -125,6 +125,13 @@ def choose(state: State, cell: dict[str, Any], *, compare: bool) -> State:
     return {"cells": [] if kept == [cell] else [*kept, cell], "detail_page": 0}
 
 
+def outdated_paths(before: State, now: State) -> State:
+    """Clears the paths that were left as they were when code changed the fields of their axis."""
+    changes = _set_axis(before, "rows", now["rows"]) | _set_axis(before, "columns", now["columns"])
+    paths = changes.keys() & {"expand_rows", "expand_columns", "sort_column"}
+    return {name: [] for name in paths if now[name] == before[name] != "all"}
+
+
 def _set_axis(state: State, axis: str, fields: list[str]) -> State:
     before = state[axis]
     if fields == before:
@@ -141,7 +148,7 @@ def _set_axis(state: State, axis: str, fields: list[str]) -> State:
 
 
 def _root(hierarchy: Hierarchy) -> list[Any]:
-    return [_widest_root(hierarchy)] if hierarchy.roots else []
+    return hierarchy.main_root()
 
 
 def _without(names: Sequence[str], unwanted: Sequence[str]) -> list[str]:

@@ -76,6 +76,7 @@ class Explorer(View):
         self._history = History()
         self._tokens = Tokens()
         self._remembered: dict[str, tuple[object, Any]] = {}
+        self._drawn_view: dict[str, Any] = {}
         self._shown_cells: list[dict[str, Any]] = []
         super().__init__(**gestures.first_state(self.cube, state))
 
@@ -138,7 +139,10 @@ class Explorer(View):
     # Drawing
 
     def draw(self) -> dict[str, Any]:
+        view = self._state(_PIVOT_TRAITS)
+        self._assign(gestures.outdated_paths(self._drawn_view or view, view))
         pivot, fields = self.pivot, self.cube.fields
+        self._drawn_view = self._state(_PIVOT_TRAITS)
         for measure in self.formats:
             find(measure, self.cube.measures, "measure")
         grid = Grid(pivot, self.formats, self.page, self.page_size, self.column_page)
