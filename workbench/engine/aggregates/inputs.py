@@ -67,9 +67,9 @@ class Inputs:
         self._exact = exact
         self._texts: dict[Variable, Domain] = {}
 
-    def add(self, values: np.ndarray) -> Column:
+    def add(self, *chunks: np.ndarray | pa.Array) -> Column:
         column = Column(INTEGER)
-        self.columns[column] = pa.chunked_array([values])
+        self.columns[column] = pa.chunked_array(chunks)
         return column
 
     def numeric(self, expr: Expr) -> Expr:
@@ -165,9 +165,7 @@ class Inputs:
             raise Unsupported
         categories = pa.chunked_array([chunks[0].dictionary])
         ranks, values = self._encode((name, "categories"), categories, len(categories))
-        index: Expr = Column(INTEGER)
-        assert isinstance(index, Column)
-        self.columns[index] = pa.chunked_array([chunk.indices for chunk in chunks])
+        index: Expr = self.add(*(chunk.indices for chunk in chunks))
         has_nulls = any(chunk.indices.null_count for chunk in chunks)
         if has_nulls and not values.null_count:
             values, ranks = (
@@ -179,15 +177,12 @@ class Inputs:
         return Domain(column, index, values)
 
     def may_be_null(self, expr: Expr) -> bool:
-        def brings_null(part: Expr) -> bool:
-            if isinstance(part, Variable):
-                data = self.columns[part]
-                return types.is_float(part.type) or (data is not None and data.null_count > 0)
-            return not isinstance(part, Constant) or part.value is None
-
+        if isinstance(expr, Variable):
+            data = self.columns[expr]
+            return types.is_float(expr.type) or (data is not None and data.null_count > 0)
         if tree.op_of(expr) in ("add", "subtract", "multiply", "cast", "from_ticks", "abs"):
             return types.is_float(expr.type) or any(map(self.may_be_null, expr.args))
-        return brings_null(expr)
+        return not isinstance(expr, Constant) or expr.value is None
 
     def range_of(self, value: Expr) -> tuple[int, int]:
         """Bounds on an integer expression that is already numeric."""

@@ -45,13 +45,19 @@ def estimated_rows(rows: Plan) -> int | None:
     """A guess from the tables' sizes alone. None where a table's size is unknown."""
     if isinstance(rows, (plan.Start, plan.Scan)):
         return exact_rows(rows)
-    sizes = [estimated_rows(step) for step in rows.inputs]
-    if None in sizes:
+    joins_on_keys = (
+        isinstance(rows, plan.Filter)
+        and isinstance(rows.input, plan.Join)
+        and _matches_keys(rows.condition)
+    )
+    inputs = rows.inputs[0].inputs if joins_on_keys else rows.inputs
+    sizes = [size for step in inputs if (size := estimated_rows(step)) is not None]
+    if len(sizes) < len(inputs):
         return None
-    size = math.prod(size or 0 for size in sizes)
+    if joins_on_keys:
+        return max(sizes)
+    size = math.prod(sizes)
     match rows:
-        case plan.Filter(input=plan.Join() as join) if _matches_keys(rows.condition):
-            return max(estimated_rows(side) or 0 for side in join.inputs)
         case plan.Filter():
             return math.ceil(size * FILTER_KEEPS)
         case plan.Unnest():

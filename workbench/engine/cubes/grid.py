@@ -47,8 +47,10 @@ class Grid:
         for question, depths in self._questions(snapshot):
             self._store(question, depths, snapshot.answer(question))
 
-    def values(self, row: Path, column: Path) -> tuple[Any, ...] | None:
-        return self._values.get((row, column))
+    def value(self, row: Path, column: Path, measure: int) -> Any:
+        """The measure in this position, or None for an empty cell."""
+        values = self._values.get((row, column))
+        return None if values is None else values[measure]
 
     def filled_below(self, axis: int, members: Path) -> list[Member]:
         return self._filled[axis].get(members, [])

@@ -50,7 +50,6 @@ class Measure:
     """`pieces` are the measure's text, with its aggregates picked out."""
 
     pieces: tuple[str | Call, ...]
-    columns: frozenset[str]
 
     @property
     def calls(self) -> list[Call]:
@@ -70,7 +69,7 @@ class Measure:
         return "".join(write(piece) if isinstance(piece, Call) else piece for piece in self.pieces)
 
 
-COUNT_ROWS = Measure((Call("COUNT", ""),), frozenset())
+COUNT_ROWS = Measure((Call("COUNT", ""),))
 
 
 def named_measures(measures: Measures | str, columns: Collection[str]) -> dict[str, str]:
@@ -99,7 +98,6 @@ def parse_measure(name: str, text: str, columns: Collection[str]) -> Measure:
         ) from None
 
     calls = list(_outermost_aggregates(value))
-    used: set[str] = set()
     edits: list[tuple[int, int, str]] = []
     for node, column in _column_references(value, columns):
         if column not in columns:
@@ -111,7 +109,6 @@ def parse_measure(name: str, text: str, columns: Collection[str]) -> Measure:
         if not any(call.span.start <= node.span.start < call.span.end for call in calls):
             message = f"The measure `{name}` uses `{column}` outside an aggregate."
             raise CubeError(message, hint="Write SUM(...), AVG(...) or the like around it.")
-        used.add(column)
         edits.append((*node.span, column_aql(column)))
 
     def rewritten(start: int, end: int) -> str:
@@ -131,7 +128,6 @@ def parse_measure(name: str, text: str, columns: Collection[str]) -> Measure:
     pieces.append(rewritten(done, len(text)) + "\n" * _may_end_in_comment(text))
     return Measure(
         tuple(piece for piece in pieces if isinstance(piece, Call) or piece.strip()),
-        frozenset(used),
     )
 
 

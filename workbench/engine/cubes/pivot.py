@@ -126,9 +126,7 @@ class Pivot:
             [measure],
             self._selected.within(chosen),
         )
-        values = {
-            member: (grid.values((member,), ()) or [None])[0] for member in grid.filled_below(0, ())
-        }
+        values = {member: grid.value((member,), (), 0) for member in grid.filled_below(0, ())}
         ranked = sorted(
             values, key=lambda member: (values[member] is not None, values[member]), reverse=True
         )
@@ -149,8 +147,7 @@ class Pivot:
         return known + [place for place in places if values[place] is None] + rest
 
     def _raw(self, row: Path, column: Path, measure: str) -> Any:
-        values = self._grid.values(row, column)
-        return None if values is None else values[self._computed.index(measure)]
+        return self._grid.value(row, column, self._computed.index(measure))
 
     def _before(self, place: Place, measure: str) -> Any:
         """The period before may be one that a filter on the date, or `top`, keeps off the table."""
@@ -161,8 +158,7 @@ class Pivot:
             return self._raw(*place, measure)
         if fixed not in self._earlier:
             self._earlier[fixed] = Grid(self._snapshot, self._axes, self._measures, cell, top)
-        values = self._earlier[fixed].values(*place)
-        return None if values is None else values[self._computed.index(measure)]
+        return self._earlier[fixed].value(*place, self._computed.index(measure))
 
     def value(self, row: Any, column: Any, measure: str) -> Any:
         """A number as the view shows it, or None for an empty cell. Takes headings or paths."""

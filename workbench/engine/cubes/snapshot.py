@@ -75,6 +75,7 @@ class Snapshot:
         self._facts = Result(_narrowed(table, self.fields.values()))
         self.scans = 0
         self._members: dict[str, dict[Member, None]] = {}
+        self._by_label: dict[str, dict[str, Member]] = {}
         self._finer = FinerResults(self.table, len(self.rows), self._scan, self.most_groups)
         for name, measure in self.measures.items():
             self._check(name, measure)
@@ -162,8 +163,10 @@ class Snapshot:
             given = period_of(field.period, given)
         if isinstance(given, Hashable) and given in known:
             return given
-        choices = known.members if isinstance(known, Hierarchy) else known
-        by_label = {label_of(member): member for member in choices}
+        if field.name not in self._by_label:
+            choices = known.members if isinstance(known, Hierarchy) else known
+            self._by_label[field.name] = {label_of(member): member for member in choices}
+        by_label = self._by_label[field.name]
         if str(given) not in by_label:
             hint = suggest(str(given), by_label, "members")
             raise CubeError(f"`{field.name}` has no member {given!r}.", hint=hint)

@@ -6,7 +6,6 @@ from typing import Any
 from workbench.engine.cubes.axes import Heading
 from workbench.engine.cubes.cube import Cube
 from workbench.engine.cubes.fields import Field
-from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.pivot import Pivot
 from workbench.engine.cubes.selection import as_members
 from workbench.extension.explorer.history import State
@@ -35,7 +34,7 @@ def add_filter(state: State, field: Field) -> State:
     if field.hierarchy is None:
         return ticks.keep([], only=False)
     is_shown = field.name in (*state["rows"], *state["columns"])
-    return ticks.keep(field.hierarchy.roots if is_shown else _root(field.hierarchy), only=True)
+    return ticks.keep(field.hierarchy.roots if is_shown else field.hierarchy.main_root(), only=True)
 
 
 def place(state: State, pivot: Pivot, names: list[str], shelf: str, before: str | None) -> State:
@@ -76,7 +75,7 @@ def settle_hierarchies(state: State, changes: State, fields: Mapping[str, Field]
         was_shown, is_shown = (name in (*it["rows"], *it["columns"]) for it in (state, after))
         if field.hierarchy is None or was_shown == is_shown or name in after["exclude"]:
             continue
-        root = _root(field.hierarchy)
+        root = field.hierarchy.main_root()
         if was_shown:
             filters.setdefault(name, root)
         elif filters.get(name) == root:
@@ -145,10 +144,6 @@ def _set_axis(state: State, axis: str, fields: list[str]) -> State:
     elif fields[:1] != before[:1]:
         changes["top"] = None
     return changes
-
-
-def _root(hierarchy: Hierarchy) -> list[Any]:
-    return hierarchy.main_root()
 
 
 def _without(names: Sequence[str], unwanted: Sequence[str]) -> list[str]:
