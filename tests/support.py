@@ -13,6 +13,10 @@ TABLES = Path(__file__).parents[2] / "shared" / "data" / "tables"
 needs_tables = pytest.mark.skipif(
     not TABLES.exists() and not os.environ.get("CI"), reason="needs the flights data"
 )
+LOGS = TABLES.with_name("process")
+needs_logs = pytest.mark.skipif(
+    not LOGS.exists() and not os.environ.get("CI"), reason="needs the public event logs"
+)
 
 
 def plain(value):

@@ -39,6 +39,10 @@ class CubeError(WorkbenchError):
     """A cube is defined wrongly, or asked for something that it does not have."""
 
 
+class ProcessError(WorkbenchError):
+    """An event log or a process model is wrong, or asked for something that it does not have."""
+
+
 class LimitError(WorkbenchError):
     """The work would pass a limit of size, nesting or memory."""
 

@@ -6,7 +6,8 @@ Kernels take raw addresses where a column may have any type, so each has one sig
 import contextlib
 import functools
 import hashlib
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -28,18 +29,34 @@ signed: Any = np.int64
 unsigned: Any = np.uint64
 
 
+_IMPORT = re.compile(r"^from (workbench[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+def _imported_files(text: str) -> Iterator[Path]:
+    for module, names in _IMPORT.findall(text):
+        path = Path(__file__).parents[3].joinpath(*module.split("."))
+        if path.is_dir():
+            yield from (path / f"{name}.py" for name in re.findall(r"\w+", names))
+        else:
+            yield path.with_suffix(".py")
+
+
 @functools.cache
-def _digest_of_kernel_files() -> str:
-    sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    with_kernels = (text for text in sources if b"columns.kernels import" in text)
-    return hashlib.sha256(b"".join(with_kernels)).hexdigest()  # this file is among them
+def _digest_with_imports(file: Path) -> str:
+    """Covers a file and all that it imports, directly or through other files with kernels."""
+    text = file.read_text("utf-8") if file.is_file() else ""
+    imported = _imported_files(text) if "columns.kernels import" in text else ()
+    return hashlib.sha256(
+        "".join([text, *map(_digest_with_imports, imported)]).encode()
+    ).hexdigest()
 
 
 class _Cache(caching.FunctionCache):
     """numba's own cache misses a change to a function that a kernel calls in another file."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        return super()._index_key(signature, codegen), _digest_of_kernel_files()
+        digest = _digest_with_imports(Path(self._py_func.__code__.co_filename))
+        return super()._index_key(signature, codegen), digest
 
 
 class _AnnounceCompiling(event.Listener):

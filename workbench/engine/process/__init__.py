@@ -1,0 +1,1 @@
+"""Process mining: event logs, models, conformance and performance."""

@@ -1,0 +1,1 @@
+"""Process models, their files and their conversions."""
