@@ -1,7 +1,10 @@
 """Petri nets as plain data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from workbench.engine.errors import ProcessError
 
 
 class Arc(NamedTuple):
@@ -30,3 +33,14 @@ class PetriNet:
     @property
     def labels(self) -> list[str]:
         return sorted({each.label for each in self.transitions if each.label is not None})
+
+
+def sink_marking(places: int, transitions: Sequence[Transition], origin: str) -> tuple[int, ...]:
+    """The final marking of a net that states none: a token in the one place with no way out."""
+    sinks = set(range(places)) - {arc.place for each in transitions for arc in each.takes}
+    if len(sinks) != 1:
+        raise ProcessError(
+            f"The net in {origin} has no final marking, and {len(sinks)} places with no way out.",
+            hint="Give it a final marking, or let it end in one place.",
+        )
+    return tuple(int(place in sinks) for place in range(places))
