@@ -1,0 +1,39 @@
+"""All that a result of conformance keeps of a log."""
+
+import functools
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.process.conformance.runs import Rows
+
+if TYPE_CHECKING:
+    from workbench.engine.process.events import Events
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """`variants` holds positions in `activities`. The other arrays have a value for each case."""
+
+    ids: pa.Array
+    durations: pa.Array
+    variant_of_case: np.ndarray
+    variants: Rows
+    activities: tuple[str, ...]
+
+    @classmethod
+    def of(cls, events: Events) -> Self:
+        traces = events.traces
+        return cls(
+            events.cases,
+            events.clock.durations(events.durations),
+            events.variant_of_case,
+            Rows(traces.codes, traces.offsets),
+            traces.activities,
+        )
+
+    @functools.cached_property
+    def weights(self) -> np.ndarray:
+        return np.bincount(self.variant_of_case, minlength=len(self.variants))

@@ -1,0 +1,80 @@
+"""Deviations by activity, in the words of the business."""
+
+import datetime
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.process.conformance.cases import Cases
+from workbench.engine.process.conformance.runs import FORCED, KIND_BITS, KIND_MASK, LOG, MODEL, Rows
+
+KINDS = {LOG: "extra", FORCED: "forced", MODEL: "skipped"}
+PHRASES = {"extra": "is extra", "forced": "is out of order", "skipped": "skipped"}
+SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+
+
+def variant_of_each(moves: Rows) -> np.ndarray:
+    return np.repeat(np.arange(len(moves)), moves.lengths)
+
+
+def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarray) -> pa.Table:
+    """`moves` are each variant's deviations. Those that touch most cases come first."""
+    weights = cases.weights
+    ticks = cases.durations.cast(pa.int64()).to_numpy()
+    time = np.bincount(cases.variant_of_case, ticks, minlength=len(weights))
+    keys = moves.values.astype(np.int64) * len(weights) + variant_of_each(moves)
+    keys, repeats = np.unique(keys, return_counts=True)
+    move_of_key, variant = np.divmod(keys, max(1, len(weights)))
+    distinct, group = np.unique(move_of_key, return_inverse=True)
+
+    touched = np.bincount(group, weights[variant]).astype(np.int64)
+    longer = pa.nulls(len(distinct), pa.int64())
+    if fits.any():
+        usual = time[fits].sum() / weights[fits].sum()
+        longer = pa.array(np.rint(np.bincount(group, time[variant]) / touched - usual).astype(int))
+    table = pa.table(
+        {
+            "activity": pa.array(names, pa.large_string()).take(distinct >> KIND_BITS),
+            "kind": pa.array([KINDS[kind] for kind in distinct & KIND_MASK], pa.large_string()),
+            "count": np.bincount(group, weights[variant] * repeats).astype(np.int64),
+            "cases": touched,
+            "longer_by": longer.cast(cases.durations.type),
+        }
+    )
+    return table.sort_by(
+        [("cases", "descending"), ("activity", "ascending"), ("kind", "ascending")]
+    )
+
+
+def counted(number: float, noun: str) -> str:
+    """
+    >>> counted(1, "case"), counted(1200, "case")
+    ('1 case', '1,200 cases')
+    """
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def _comparison(longer_by: datetime.timedelta | int | None) -> str | None:
+    if not isinstance(longer_by, datetime.timedelta):  # no case fits, or the log has no times
+        return None
+    seconds = longer_by.total_seconds()
+    for unit, size in SECONDS_IN.items():
+        if abs(seconds) >= size:
+            amount = round(abs(seconds) / size, 1)
+            rounded = round(amount) if amount >= 10 or amount.is_integer() else amount
+            return f"{counted(rounded, unit)} {'longer' if seconds > 0 else 'shorter'}"
+    return None
+
+
+def sentence(row: dict[str, Any]) -> str:
+    """
+    >>> row = {"activity": "Approve", "kind": "skipped", "cases": 312}
+    >>> sentence(row | {"longer_by": datetime.timedelta(days=4)})
+    'Approve skipped in 312 cases, which run 4 days longer'
+    """
+    text = f"{row['activity']} {PHRASES[row['kind']]} in {counted(row['cases'], 'case')}"
+    if comparison := _comparison(row["longer_by"]):
+        text += f", which {'runs' if row['cases'] == 1 else 'run'} {comparison}"
+    return text
