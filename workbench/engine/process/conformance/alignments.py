@@ -75,7 +75,7 @@ class Aligner:
             raise _cannot_finish()
         from workbench.engine.process.conformance.graph_search import GraphSearch
 
-        return GraphSearch(graph, self._labels)
+        return GraphSearch(graph, graph.final, self._labels)
 
     @functools.cached_property
     def _on_markings(self) -> MarkingSearch:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pyarrow as pa
 
+from workbench.engine.process.clock import Clock
 from workbench.engine.process.conformance.runs import Rows
 
 if TYPE_CHECKING:
@@ -22,6 +23,7 @@ class Cases:
     variant_of_case: np.ndarray
     variants: Rows
     activities: tuple[str, ...]
+    clock: Clock
 
     @classmethod
     def of(cls, events: Events) -> Self:
@@ -32,6 +34,7 @@ class Cases:
             events.variant_of_case,
             Rows(traces.codes, traces.offsets),
             traces.activities,
+            events.clock,
         )
 
     @functools.cached_property

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.errors import ProcessError
+from workbench.engine.process.clock import Clock
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.runs import BUDGET, Rows, Runs, label_codes
 from workbench.engine.process.models.model import ProcessModel, as_model
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Checker:
-    """Conformance over chunks of whole cases. Each variant is worked out once, and no event kept."""
+    """Conformance over chunks of whole cases. Each variant is worked out once."""
 
     def __init__(
         self, model: ProcessModel, method: Method = "align", *, budget: int = BUDGET
@@ -31,6 +32,7 @@ class Checker:
         self._runs: list[Runs] = []
         self._ids: set[Any] = set()
         self._tables: list[pa.Table] = []
+        self._clock = Clock()
         self._result: Conformance | None = None
 
     def __repr__(self) -> str:
@@ -63,7 +65,7 @@ class Checker:
         numbers = np.array([self._numbers.setdefault(key, len(self._numbers)) for key in keys])
         self._tables.append(table.append_column("variant", [numbers[cases.variant_of_case]]))
         self._ids.update(ids)
-        self._result = None
+        self._clock, self._result = cases.clock, None
         return self
 
     def _require_new(self, ids: list[Any], schema: pa.Schema) -> None:
@@ -76,23 +78,24 @@ class Checker:
         for first in self._tables[:1]:
             try:
                 pa.unify_schemas([first.schema, schema], promote_options="permissive")
-            except pa.ArrowException as error:
-                message = f"This chunk's case ids or times differ in type from the first's: {error}"
+            except pa.ArrowException:
+                message = f"The case ids were {first['case'].type}, but are now {schema[0].type}."
                 raise ProcessError(message, hint="Read every chunk in the same way.") from None
 
     @property
     def result(self) -> Conformance:
-        """The conformance of all the cases so far, in the order that they were added."""
+        """The conformance of all the cases so far, as if they had been one log."""
         from workbench.engine.process.conformance.result import Conformance
 
         if not self._tables:
             raise ProcessError("No case has been checked yet.", hint="Call `add(log)` first.")
         if self._result is None:
-            table = pa.concat_tables(self._tables, promote_options="permissive")
+            table = pa.concat_tables(self._tables, promote_options="permissive").sort_by("case")
             ids, durations, variant = (column.combine_chunks() for column in table.columns)
             variants, runs = Rows.joined(self._variants), Runs.joined(self._runs)
             self._variants, self._runs = [variants], [runs]
-            cases = Cases(ids, durations, variant.to_numpy(), variants, tuple(self._activities))
+            names = tuple(self._activities)
+            cases = Cases(ids, durations, variant.to_numpy(), variants, names, self._clock)
             scores = self._method.score(cases, runs)
             self._result = Conformance(self.model, self.method, cases, runs, scores)
         return self._result

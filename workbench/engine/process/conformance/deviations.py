@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from workbench.engine.process.clock import Clock
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.runs import FORCED, KIND_BITS, KIND_MASK, LOG, MODEL, Rows
 
 KINDS = {LOG: "extra", FORCED: "forced", MODEL: "skipped"}
 PHRASES = {"extra": "is extra", "forced": "is out of order", "skipped": "skipped"}
-SECONDS_IN = {"day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 
 
 def variant_of_each(moves: Rows) -> np.ndarray:
@@ -22,7 +22,7 @@ def variant_of_each(moves: Rows) -> np.ndarray:
 def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarray) -> pa.Table:
     """`moves` are each variant's deviations. Those that touch most cases come first."""
     weights = cases.weights
-    ticks = cases.durations.cast(pa.int64()).to_numpy()
+    ticks = cases.durations.cast(pa.int64()).fill_null(0).to_numpy()
     time = np.bincount(cases.variant_of_case, ticks, minlength=len(weights))
     keys = moves.values.astype(np.int64) * len(weights) + variant_of_each(moves)
     keys, repeats = np.unique(keys, return_counts=True)
@@ -31,7 +31,7 @@ def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarra
 
     touched = np.bincount(group, weights[variant]).astype(np.int64)
     longer = pa.nulls(len(distinct), pa.int64())
-    if fits.any():
+    if fits.any() and not cases.durations.null_count:
         usual = time[fits].sum() / weights[fits].sum()
         longer = pa.array(np.rint(np.bincount(group, time[variant]) / touched - usual).astype(int))
     table = pa.table(
@@ -56,25 +56,17 @@ def counted(number: float, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def _comparison(longer_by: datetime.timedelta | int | None) -> str | None:
-    if not isinstance(longer_by, datetime.timedelta):  # no case fits, or the log has no times
-        return None
-    seconds = longer_by.total_seconds()
-    for unit, size in SECONDS_IN.items():
-        if abs(seconds) >= size:
-            amount = round(abs(seconds) / size, 1)
-            rounded = round(amount) if amount >= 10 or amount.is_integer() else amount
-            return f"{counted(rounded, unit)} {'longer' if seconds > 0 else 'shorter'}"
-    return None
-
-
-def sentence(row: dict[str, Any]) -> str:
+def sentence(row: dict[str, Any], clock: Clock) -> str:
     """
     >>> row = {"activity": "Approve", "kind": "skipped", "cases": 312}
-    >>> sentence(row | {"longer_by": datetime.timedelta(days=4)})
+    >>> sentence(row | {"longer_by": datetime.timedelta(days=4)}, Clock())
     'Approve skipped in 312 cases, which run 4 days longer'
     """
     text = f"{row['activity']} {PHRASES[row['kind']]} in {counted(row['cases'], 'case')}"
-    if comparison := _comparison(row["longer_by"]):
-        text += f", which {'runs' if row['cases'] == 1 else 'run'} {comparison}"
-    return text
+    longer_by: datetime.timedelta | None = row["longer_by"]
+    if not longer_by:
+        return text
+    seconds = longer_by.total_seconds()
+    verb = "runs" if row["cases"] == 1 else "run"
+    amount = clock.describe(abs(seconds) * clock.per_second)
+    return f"{text}, which {verb} {amount} {'longer' if seconds > 0 else 'shorter'}"

@@ -90,9 +90,9 @@ def _align(
 
 
 class GraphSearch:
-    """`graph` must be complete and have a final marking. `labels` are those of the transitions."""
+    """`graph` must be complete. `labels` are those of the transitions."""
 
-    def __init__(self, graph: Graph, labels: np.ndarray) -> None:
+    def __init__(self, graph: Graph, final: int, labels: np.ndarray) -> None:
         useful, label_of = graph.can_finish(), labels.tolist()
         rows = [
             [(label_of[each], target, each) for each, target in edges if target in useful]
@@ -100,7 +100,7 @@ class GraphSearch:
         ]
         starts = offsets_of(np.array([len(row) for row in rows]))
         edges = np.array([edge for row in rows for edge in row], np.int32).reshape(-1, 3)
-        self._align = functools.partial(_align, starts, edges, graph.final)
+        self._align = functools.partial(_align, starts, edges, final)
         self._events_a_call = max(1, STATES_A_CALL // len(rows))
 
     def align(self, words: Rows) -> Runs:

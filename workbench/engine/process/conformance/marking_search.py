@@ -7,7 +7,7 @@ them, so concurrent branches are not interleaved and no optimum is lost.
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_kernel
+from workbench.engine.columns.kernels import kernel, part_of_kernel, signed
 from workbench.engine.jobs import current_job
 from workbench.engine.process.conformance.markings import (
     CONSUMERS,
@@ -115,7 +115,7 @@ def search(
             deviating, at, last = True, cheapest, count
         position, marking = states[at, POSITION], markings[at]
         label = word[position] if position < len(word) else NO_LABEL
-        relation, key = LABELLED, np.int64(label)
+        relation, key = LABELLED, signed(label)
         if position == len(word) and goal < REACH:
             for place in range(len(marking)):
                 if marking[place] > places[FINAL, place] and goal != COVER:
@@ -165,7 +165,7 @@ def search(
 
 
 @part_of_kernel
-def append_path(states: np.ndarray, state: int, steps: list[int]) -> None:
+def append_path(states: np.ndarray, state: int, steps: list[np.int32]) -> None:
     """Append the steps that lead from the search's start to a state."""
     begin = len(steps)
     while state:

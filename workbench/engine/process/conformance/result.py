@@ -77,7 +77,7 @@ class Conformance:
             raise LimitError(
                 "The log's fitness is not known, as the search ran out of budget for "
                 f"{deviations.counted(self.unfinished, 'case')}.",
-                hint="Pass a larger `budget`, or use `replay`. `.cases` has the cases that finished.",
+                hint="Pass a larger `budget`, or use `replay`. `.cases` has those that finished.",
             )
 
     @property
@@ -184,7 +184,8 @@ class Conformance:
 
     def summary(self, *, top: int = 10) -> list[str]:
         """Sentences: how many cases fit, then the deviations that touch most cases."""
-        return [self._headline(), *map(deviations.sentence, self.deviations.to_list()[:top])]
+        rows = self.deviations.to_list()[:top]
+        return [self._headline(), *(deviations.sentence(row, self._cases.clock) for row in rows)]
 
     def deviating(self, activity: str | None = None, kind: str | None = None) -> Result:
         """The cases with such a deviation, or with no arguments all that do not fit."""

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_kernel
+from workbench.engine.columns.kernels import kernel, part_of_kernel, signed, unsigned
 from workbench.engine.process.conformance.blocks import (
     CHOICE,
     LEAF,
@@ -86,8 +86,8 @@ def _fill(tree: np.ndarray, layout: np.ndarray, lists: np.ndarray, cells: np.nda
         source, ranks = row_of(child, start), layout[child, RANKS]
         for stop in range(start, size + 1):
             # Unsigned indices spare numba's test for negative ones.
-            cell, rank = np.uint64(row + stop), lists[np.uint64(ranks + stop)]
-            cells[cell] = min(cells[cell], score + cells[np.uint64(source + rank)])
+            cell, rank = unsigned(row + stop), lists[unsigned(ranks + stop)]
+            cells[cell] = min(cells[cell], score + cells[unsigned(source + rank)])
 
     for node in range(len(tree)):
         operator, left, right = tree[node, OPERATOR], tree[node, LEFT], tree[node, RIGHT]
@@ -141,7 +141,7 @@ def _trace_back(
         return cells[layout[node, TABLE] + row * (layout[node, SIZE] + 1) + stop]
 
     def rank(child: int, at: int) -> int:
-        return np.int64(lists[layout[child, RANKS] + at])
+        return signed(lists[layout[child, RANKS] + at])
 
     def score(child: int, start: int, stop: int) -> int:
         return own_score(child, 0, rank(child, start), rank(child, stop))
