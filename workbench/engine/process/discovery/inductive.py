@@ -50,7 +50,7 @@ def _step(log: Sublog, noise: float) -> Step:
     if len(log.activities) == 1:
         return _finished(_single_activity(log.activities[0], log))
 
-    counts = count(log)
+    counts = count(log.with_empty(0))
     (nodes,) = rows_of(counts.cases[None] > 0)
     if nodes.bit_count() == 1:
         return _finished(_single_activity(log.activities[nodes.bit_length() - 1], log))

@@ -85,6 +85,7 @@ def count(log: Sublog) -> Counts:
     size = len(log.activities)
     counts = Counts(np.zeros((size + 1, size + 1), np.int64), np.zeros(size, np.int64))
     _count(log.codes, log.offsets, log.weights, *counts)
+    counts.follows[-1, -1] = log.empty
     return counts
 
 
@@ -92,3 +93,8 @@ def frequent(follows: np.ndarray, noise: float) -> np.ndarray:
     """The pairs that are more than `noise` times as frequent as the commonest of their source."""
     strongest = follows.max(axis=1, keepdims=True)
     return (follows > noise * strongest) | ((follows == strongest) & (follows > 0))
+
+
+def significant(follows: np.ndarray, noise: float) -> np.ndarray:
+    """The pairs that are frequent for their source or for their target."""
+    return frequent(follows, noise) | frequent(follows.T, noise).T

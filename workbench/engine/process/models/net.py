@@ -1,6 +1,6 @@
 """Petri nets as plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +33,15 @@ class PetriNet:
     @property
     def labels(self) -> list[str]:
         return sorted({each.label for each in self.transitions if each.label is not None})
+
+
+def arcs_of(tokens: Mapping[int, int]) -> tuple[Arc, ...]:
+    return tuple(Arc(place, count) for place, count in sorted(tokens.items()) if count)
+
+
+def marked(marking: Sequence[int]) -> tuple[Arc, ...]:
+    """The places that hold tokens."""
+    return arcs_of(dict(enumerate(marking)))
 
 
 def sink_marking(places: int, transitions: Sequence[Transition], origin: str) -> tuple[int, ...]:

@@ -4,7 +4,7 @@ import itertools
 import re
 from collections import Counter
 
-from workbench.engine.process.models.net import Arc, PetriNet, Transition, sink_marking
+from workbench.engine.process.models.net import PetriNet, Transition, arcs_of, marked, sink_marking
 from workbench.engine.process.models.xml import DECLARATION, Element, escape
 
 GRAMMAR = "http://www.pnml.org/version-2009/grammar"
@@ -86,13 +86,9 @@ def _transitions(
         else:
             gives[source][number_of[target]] += tokens
     return tuple(
-        Transition(each.required("id"), _label(each), _arcs(takes[each]), _arcs(gives[each]))
+        Transition(each.required("id"), _label(each), arcs_of(takes[each]), arcs_of(gives[each]))
         for each in elements
     )
-
-
-def _arcs(tokens: Counter[int]) -> tuple[Arc, ...]:
-    return tuple(Arc(place, count) for place, count in sorted(tokens.items()) if count)
 
 
 def _check_ordinary(arc: Element) -> None:
@@ -183,9 +179,8 @@ def write_pnml(net: PetriNet) -> str:
             f'      <arc id="{next(spare_ids)}" source="{source}" target="{target}"{ending}'
         )
     lines += ["    </page>", "    <finalmarkings>", "      <marking>"]
-    for place, tokens in enumerate(net.final):
-        if tokens:
-            lines.append(f'        <place idref="{ids[place]}"><text>{tokens}</text></place>')
+    for place, tokens in marked(net.final):
+        lines.append(f'        <place idref="{ids[place]}"><text>{tokens}</text></place>')
     lines += ["      </marking>", "    </finalmarkings>", "  </net>", "</pnml>", ""]
     return "\n".join(lines)
 

@@ -25,7 +25,7 @@ class Element:
     tag: str
     attributes: dict[str, str]
     origin: str
-    line: int
+    line: int = 0
     text: str = ""
     children: list[Element] = field(default_factory=list, repr=False)
 
@@ -55,7 +55,8 @@ class Element:
         return self.attributes[attribute]
 
     def error(self, message: str, hint: str = "") -> ProcessError:
-        return ProcessError(f"{message} ({self.origin}, line {self.line}).", hint=hint)
+        place = f"{self.origin}, line {self.line}" if self.line else self.origin
+        return ProcessError(f"{message} ({place}).", hint=hint)
 
 
 def parse(content: bytes | str, origin: str) -> Element:
@@ -65,7 +66,7 @@ def parse(content: bytes | str, origin: str) -> Element:
     """
     parser = expat.ParserCreate()
     parser.buffer_text = True
-    open_elements = [Element("", {}, origin, 1)]
+    open_elements = [Element("", {}, origin)]
     texts: list[list[str]] = [[]]
 
     def start(tag: str, attributes: dict[str, str]) -> None:
