@@ -25,6 +25,8 @@ if TYPE_CHECKING:
     from workbench import datasets
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
+    from workbench.engine.process.log.log import EventLog
+    from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
@@ -33,7 +35,9 @@ if TYPE_CHECKING:
 
 _MODULE_OF = {
     "Cube": "workbench.engine.cubes.cube",
+    "EventLog": "workbench.engine.process.log.log",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
+    "ProcessModel": "workbench.engine.process.models.model",
     "Result": "workbench.engine.tables.result",
     "ResultTable": "workbench.extension.table.widget",
     "Workspace": "workbench.engine.workspace",
@@ -47,10 +51,12 @@ __all__ = [
     "Cancelled",
     "Cube",
     "CubeError",
+    "EventLog",
     "FileError",
     "Hierarchy",
     "LimitError",
     "ProcessError",
+    "ProcessModel",
     "QueryError",
     "Result",
     "ResultTable",

@@ -87,7 +87,7 @@ def test_a_table_waits_for_a_long_query_until_it_is_interrupted(lab):
     expect(table.get_by_role("status")).to_have_css("opacity", "1")
 
     lab.command("notebook:interrupt-kernel")
-    expect(cell).to_contain_text("The query was stopped.")
+    expect(cell).to_contain_text("The work was stopped.")
     expect(first_id(table)).to_have_text("11")
     assert [output.output_type for output in lab.save("test.ipynb").cells[-1].outputs] == ["error"]
 

@@ -71,5 +71,5 @@ def test_long_work_shows_progress_stops_on_an_interrupt_and_tidies_up(kernel, ce
     assert "<progress" in updates[0]["text/html"]
     assert updates[-1] == {}
     assert ("clear_output" in dict(outputs)) == cell.startswith("%%")
-    assert outputs[-1][1]["traceback"] == ["KeyboardInterrupt: The query was stopped."]
+    assert outputs[-1][1]["traceback"] == ["KeyboardInterrupt: The work was stopped."]
     assert kernel("%aql RETURN 1")[-1][0] == "execute_result"

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -80,3 +81,20 @@ _current: ContextVar[Job | None] = ContextVar("job", default=None)
 def current_job() -> Job:
     """The job that this thread is running, or one with the default resources."""
     return _current.get() or Job()
+
+
+# Opened around work that no job covers. A notebook puts one here that shows the progress.
+watch: Callable[[], AbstractContextManager[ProgressListener | None]] = contextlib.nullcontext
+
+
+def as_job[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """A public function that may take long, made a job of its own unless it is part of one."""
+
+    @functools.wraps(function)
+    def run(*arguments: P.args, **options: P.kwargs) -> R:
+        if _current.get() is not None:
+            return function(*arguments, **options)
+        with watch() as listener, Job(on_progress=listener).running():
+            return function(*arguments, **options)
+
+    return run

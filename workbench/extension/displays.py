@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Any
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 
 import workbench
+from workbench.engine import jobs
 from workbench.engine.tables.profile import Profile
+from workbench.extension.progress import watch_in_cell
 from workbench.extension.views.static import StaticColumn, html_table
 
 if TYPE_CHECKING:
@@ -32,6 +34,8 @@ def register(shell: InteractiveShell) -> None:
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
     formatters.formatters["text/html"].for_type(Profile, _profile_html)
+    if hasattr(shell, "kernel"):
+        jobs.watch = watch_in_cell
 
 
 class _CellViews:

@@ -6,6 +6,7 @@ import html
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from IPython.display import DisplayHandle, clear_output, display
@@ -53,7 +54,7 @@ def showing_progress(*, whole_cell: bool) -> Iterator[Progress]:
     except KeyboardInterrupt as interrupt:
         # IPython shows these lines in place of the engine's stack.
         vars(interrupt)["_render_traceback_"] = lambda: [
-            "KeyboardInterrupt: The query was stopped."
+            "KeyboardInterrupt: The work was stopped."
         ]
         raise
     finally:
@@ -63,15 +64,21 @@ def showing_progress(*, whole_cell: bool) -> Iterator[Progress]:
                 clear_output()
 
 
+def watch_in_cell() -> AbstractContextManager[Progress | None]:
+    # The output of another thread could land under any cell.
+    if threading.current_thread() is not threading.main_thread():
+        return contextlib.nullcontext()
+    return showing_progress(whole_cell=False)
+
+
 def with_progress[T](run: Callable[..., T]) -> Callable[..., T]:
     """A function that takes `on_progress`, made to show its progress where that is left out."""
 
     @functools.wraps(run)
     def run_in_cell(*arguments: Any, **options: Any) -> T:
-        # The output of another thread could land under any cell.
-        if "on_progress" in options or threading.current_thread() is not threading.main_thread():
+        if "on_progress" in options:
             return run(*arguments, **options)
-        with showing_progress(whole_cell=False) as progress:
+        with watch_in_cell() as progress:
             return run(*arguments, on_progress=progress, **options)
 
     return run_in_cell

@@ -61,6 +61,10 @@ class Snapshot:
     def nbytes(self) -> int:
         return self._reader.nbytes + self._column_bytes
 
+    @property
+    def is_only_text(self) -> bool:
+        return isinstance(self._reader, CsvReader)
+
     def scan(self, columns: Sequence[str]) -> Scan:
         reader = self._reader
         if isinstance(reader, ParquetReader):

@@ -12,7 +12,7 @@ import pandas as pd
 
 from workbench.engine.errors import FileError, suggest
 from workbench.engine.tables.files.formats import named_format
-from workbench.engine.tables.files.options import Options, column_types
+from workbench.engine.tables.files.options import TYPE_NAMES, Options, column_types
 from workbench.engine.tables.files.paths import File, find_files, local_path
 from workbench.engine.tables.files.reading.cache import file_cache
 from workbench.engine.tables.files.reading.snapshot import Snapshot
@@ -56,6 +56,13 @@ class FileSource(Source):
         from workbench.engine.tables.result import Result  # which imports `export` from here
 
         return Result(self.to_arrow()).to_pandas()
+
+    def as_text(self, columns: Sequence[str]) -> FileSource:
+        """The same files with these columns as they are spelt, where the format is only text."""
+        if not self._snapshot().is_only_text:
+            return self
+        types = dict.fromkeys(columns, TYPE_NAMES["string"]) | dict(self._options.types or ())
+        return FileSource(self._given, dataclasses.replace(self._options, types=(*types.items(),)))
 
     def __repr__(self) -> str:
         shown = dict(self._options.given())

@@ -1,0 +1,1 @@
+"""From a table or a file to the arrays of a log."""

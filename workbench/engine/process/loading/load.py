@@ -1,0 +1,145 @@
+"""From a source and the user's options to events."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from workbench.engine.columns.codes import Codes
+from workbench.engine.errors import LimitError, ProcessError
+from workbench.engine.process.clock import Clock
+from workbench.engine.process.events import Events
+from workbench.engine.process.groups import gather, offsets_of
+from workbench.engine.process.loading.columns import GUESS
+from workbench.engine.process.loading.ordering import sort_cases
+from workbench.engine.process.loading.tables import open_table
+from workbench.engine.process.loading.values import Times, bad_rows, read_key, read_times
+from workbench.engine.process.origin import Origin
+from workbench.engine.tables import coding
+
+MOST_EVENTS = 2**31 - 2
+
+
+class _Problems:
+    """Rows that cannot be events. Blank ones are always set aside, and the others on request."""
+
+    def __init__(self, origin: Origin) -> None:
+        self._origin = origin
+        self._found: list[tuple[str, str, str, np.ndarray]] = []
+
+    def add(self, check: str, column: str, problem: str, rows: np.ndarray) -> None:
+        self._found.append((check, column, problem, rows))
+
+    def set_aside(self, *, drop_invalid: bool) -> np.ndarray:
+        findings = self._origin.findings
+        empty = [rows for _, _, problem, rows in self._found if problem == "is empty"]
+        aside = findings["blank rows"] = _common(empty)
+        for check, column, problem, rows in self._found:
+            rows = np.setdiff1d(rows, aside)
+            if len(rows) and not drop_invalid:
+                raise bad_rows(column, problem, rows, self._origin.column(column))
+            findings[check] = np.union1d(findings.get(check, rows), rows)
+            aside = np.union1d(aside, rows)
+        return aside
+
+
+def _common(row_sets: list[np.ndarray]) -> np.ndarray:
+    rows, counts = np.unique(np.concatenate(row_sets), return_counts=True)
+    return rows[counts == len(row_sets)]
+
+
+def load_events(
+    source: Any,
+    given: Mapping[str, Any],
+    *,
+    unit: str | None,
+    dayfirst: bool | None,
+    drop_invalid: bool,
+) -> Events:
+    table, columns, empty_traces = open_table(source, given, dayfirst=dayfirst)
+    origin = Origin(table, columns, empty_traces=empty_traces)
+    problems = _Problems(origin)
+
+    def key(names: tuple[str, ...], check: str) -> Codes:
+        codes, empty = read_key([origin.column(name) for name in names], names)
+        for name, rows in zip(names, empty, strict=True):
+            problems.add(check, name, "is empty", rows)
+        return codes
+
+    def times(name: str) -> Times:
+        read = read_times(origin.column(name), name, unit=unit, dayfirst=dayfirst)
+        problems.add("unreadable times", name, "is not a time", read.unreadable)
+        return read
+
+    cases = key(columns.case, "missing cases")
+    origin.row_count = len(cases.codes)
+    if origin.row_count > MOST_EVENTS:
+        raise LimitError(f"A log can have {MOST_EVENTS:,} events, and this has more.")
+    activities = key(columns.activity, "missing activities")
+    if columns.timestamp is None:
+        clock = Clock(timed=False)
+        starts = ends = np.zeros(len(cases.codes), np.int64)
+    else:
+        end_times = times(columns.timestamp)
+        clock, starts, ends, missing = (
+            Clock(end_times.type),
+            None,
+            end_times.ticks,
+            end_times.missing,
+        )
+        if columns.start is not None:
+            starts, ends, missing = _intervals(times(columns.start), end_times, origin)
+        problems.add("missing times", columns.timestamp, "is empty", missing)
+        starts = ends if starts is None else starts
+
+    aside = problems.set_aside(drop_invalid=drop_invalid)
+    rows, offsets, ids = _by_case(cases, aside, origin)
+    del cases
+    sorted_ends = sort_cases(offsets, rows, ends)
+    codes, names = coding.without_unused(Codes(activities.codes.take(rows), activities.values))
+    sorted_starts = sorted_ends if starts is ends else starts.take(rows)
+    events = Events(
+        ids, offsets, names, codes.astype(np.int32), sorted_starts, sorted_ends, rows, clock, origin
+    )
+    origin.labels = frozenset(events.labels)
+    origin.last_tick = int(sorted_ends.max()) if len(rows) else 0
+    if columns.lifecycle is None or columns.lifecycle in columns.activity:
+        return events
+    from workbench.engine.process.loading.lifecycle import pair_lifecycles
+
+    return pair_lifecycles(events, is_guess=given["lifecycle"] is GUESS)
+
+
+def _intervals(starts: Times, ends: Times, origin: Origin) -> tuple[np.ndarray, ...]:
+    """The starts, the ends and the rows with neither. Where one is missing, it is the other."""
+    first, last = starts.ticks, ends.ticks
+    if len(starts.missing) < len(first) and (starts.type.tz is None) != (ends.type.tz is None):
+        names = f"`{origin.columns.start}` and `{origin.columns.timestamp}`"
+        raise ProcessError(f"Of the columns {names}, only one has a time zone.")
+    if starts.type.unit != ends.type.unit:
+        first = first * 1000 if ends.type.unit == "ns" else first // 1000
+    first, last = first.copy(), last.copy()
+    for ticks, other, times in ((first, last, starts), (last, first, ends)):
+        gaps = np.concatenate([times.missing, times.unreadable])
+        ticks[gaps] = other[gaps]
+    origin.findings["unpaired starts"] = np.setdiff1d(ends.missing, starts.missing)
+    origin.findings["starts after ends"] = np.flatnonzero(first > last)
+    return np.minimum(first, last), last, np.intersect1d(starts.missing, ends.missing)
+
+
+def _by_case(cases: Codes, aside: np.ndarray, origin: Origin) -> tuple[Any, ...]:
+    """The rows of each case in the order that breaks ties, where each case starts, and the ids."""
+    keys = cases.codes
+    if len(aside):
+        keys = keys.astype(np.int32)
+        keys[aside] = -1
+    if (name := origin.columns.order) is None:
+        rows, offsets = gather(keys, len(cases.values))
+    else:
+        order = np.argsort(coding.encode(origin.column(name), name).codes, kind="stable")
+        rows, offsets = gather(keys[order], len(cases.values))
+        rows = order[rows].astype(np.int32)
+    lengths = np.diff(offsets)
+    if lengths.all():
+        return rows, offsets, cases.values
+    return rows, offsets_of(lengths[lengths > 0]), cases.values.filter(lengths > 0)

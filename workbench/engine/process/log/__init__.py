@@ -1,0 +1,1 @@
+"""`EventLog`, with one file for each family of its methods."""

@@ -1,0 +1,161 @@
+"""Where the time goes, and who does the work."""
+
+import dataclasses
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.columns.codes import encode_integers
+from workbench.engine.errors import LimitError, ProcessError
+from workbench.engine.jobs import as_job
+from workbench.engine.process.clock import Duration
+from workbench.engine.process.follows import Steps, number_steps
+from workbench.engine.process.groups import Summary, gather, tally
+from workbench.engine.process.log.base import LogBase, ranked, result, share
+from workbench.engine.tables.result import Result
+
+MOST_MOMENTS = 1_000_000
+
+
+class Performance(LogBase):
+    @as_job
+    def paths(self) -> Result:
+        """The directly-follows graph with the waiting on each path, commonest first."""
+        table, counts, _ = self._paths(self.events.steps, self.events.activities)
+        return ranked(table, counts)
+
+    @as_job
+    def bottlenecks(self) -> Result:
+        """Each path with the waiting on it, ranked by the total. `share` is of all waiting."""
+        self.events.clock.require_times("Finding bottlenecks")
+        table, _, total = self._paths(self.events.steps, self.events.activities)
+        return ranked(table, total)
+
+    def _paths(self, steps: Steps, names: pa.Array) -> tuple[Result, np.ndarray, np.ndarray]:
+        """The table, and for ranking it the counts and the totals."""
+        counts = tally(steps.of_event, len(steps.source), self.events.offsets)
+        waits = Summary(steps.of_event, len(steps.source), self.events.waits)
+        table = result(
+            source=names.take(steps.source),
+            target=names.take(steps.target),
+            count=counts.events,
+            cases=counts.cases,
+            **self._figures(waits, "total"),
+            share=share(waits.total, waits.total.sum()),
+            **self._figures(waits, "median", "mean", "p90"),
+        )
+        return table, counts.events, waits.total
+
+    @as_job
+    def throughput(self, by: str | None = None) -> Result:
+        """How long cases take, in all or for each value of a case attribute."""
+        events = self.events
+        events.clock.require_times("Throughput time")
+        keys, groups, values = np.zeros(len(events.cases), np.int32), 1, {}
+        if by is not None:
+            events.origin.column(by)
+            if (coded := self._case_attribute(by)) is None:
+                hint = f"Use `log.filter_attribute({by!r}, ...)` for the cases with one value."
+                raise ProcessError(f"`{by}` has several values within a case.", hint=hint)
+            used, keys = np.unique(coded.codes, return_inverse=True)
+            groups, values = len(used), {by: coded.values.take(pa.array(used, mask=used < 0))}
+        durations = Summary(keys, groups, events.durations)
+        figures = self._figures(durations, "min", "median", "mean", "p90", "max")
+        return Result(pa.table({**values, "cases": durations.count, **figures}))
+
+    @as_job
+    def rework(self) -> Result:
+        """Activities done more than once in a case. `total` is the time up to each repeat's end."""
+        events, size = self.events, len(self.events.activities)
+        by_activity, starts = gather(events.codes, size)
+        cases = events.case_of_event[by_activity]
+        is_repeat = np.zeros(len(events), bool)
+        is_repeat[by_activity[1:]] = cases[1:] == cases[:-1]
+        is_repeat[by_activity[starts[:-1]]] = False
+        repeated = np.where(is_repeat, events.codes, -1)
+        repeats = tally(repeated, size, events.offsets)
+        table = result(
+            activity=events.activities,
+            repeats=repeats.events,
+            cases=repeats.cases,
+            share=share(repeats.cases, tally(events.codes, size, events.offsets).cases),
+            **self._figures(Summary(repeated, size, events.waits + events.services), "total"),
+        )
+        return Result(ranked(table, repeats.events).to_arrow()[: np.count_nonzero(repeats.events)])
+
+    @as_job
+    def resources(self) -> Result:
+        """Each resource's workload. Given starts, also how much of its `active` time is `busy`."""
+        events, clock = self.events, self.events.clock
+        codes, names = events.resources()
+        counts = tally(codes, len(names), events.offsets)
+        rows, offsets = gather(codes, len(names))
+        present = counts.events > 0
+        firsts = offsets[:-1][present]
+        starts, ends = events.starts[rows], events.ends[rows]
+        first, last = np.minimum.reduceat(starts, firsts), np.maximum.reduceat(ends, firsts)
+        active = clock.elapsed(last) - clock.elapsed(first)
+        columns = {
+            "resource": names.filter(present),
+            "events": counts.events[present],
+            "cases": counts.cases[present],
+            "activities": _count_distinct(events.codes[rows], offsets)[present],
+            "first": clock.instants(first),
+            "last": clock.instants(last),
+            "active": clock.durations(active),
+        }
+        if events.has_starts:
+            busy = _covered(clock.elapsed(starts), clock.elapsed(ends), firsts)
+            columns |= {"busy": clock.durations(busy), "utilisation": share(busy, active)}
+        return ranked(result(**columns), counts.events[present])
+
+    @as_job
+    def handovers(self) -> Result:
+        """How often work passes from one resource to another, and how long it then waits."""
+        codes, names = self.events.resources()
+        steps = number_steps(codes, self.events.offsets)
+        is_handover = np.append(steps.source != steps.target, False)
+        renumbered = np.where(is_handover, np.cumsum(is_handover) - 1, -1)
+        kept = is_handover[:-1]
+        steps = Steps(steps.source[kept], steps.target[kept], renumbered[steps.of_event])
+        table, counts, _ = self._paths(steps, names)
+        return ranked(table, counts)
+
+    def open_cases(self, every: Duration = "1 day") -> Result:
+        """How many cases are open at each moment, and how many began and ended since the last."""
+        events, clock = self.events, self.events.clock
+        step = dataclasses.replace(clock, calendar=None).parse_duration(every, "every")
+        starts, ends = np.sort(events.case_starts), np.sort(events.ends[events.lasts])
+        moments = np.empty(0, np.int64)
+        if len(starts):
+            if step * MOST_MOMENTS <= int(ends[-1] - starts[0]) or not step:
+                raise LimitError(f"`every={every!r}` would give over {MOST_MOMENTS:,} rows.")
+            moments = clock.moments(starts[0], ends[-1], step)
+        began, ended = (np.searchsorted(ticks, moments, "right") for ticks in (starts, ends))
+        return result(
+            timestamp=clock.instants(moments),
+            open=began - ended,
+            started=np.diff(began, prepend=0),
+            completed=np.diff(ended, prepend=0),
+        )
+
+
+def _count_distinct(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
+    """How many different codes each run has."""
+    runs = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+    pairs, _ = encode_integers(len(codes), lambda _, at, stop: runs[at:stop] << 32 | codes[at:stop])
+    return np.bincount(pairs >> 32, minlength=len(offsets) - 1)
+
+
+def _covered(starts: np.ndarray, ends: np.ndarray, firsts: np.ndarray) -> np.ndarray:
+    """For each run of intervals, the time that at least one of them covers.
+
+    >>> _covered(np.array([0, 1, 7, 0]), np.array([5, 2, 9, 3]), np.array([0, 3])).tolist()
+    [7, 3]
+    """
+    runs = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(starts)))
+    # Sorting starts and ends apart changes the intervals, but not what they cover.
+    starts, ends = (ticks[np.lexsort((ticks, runs))] for ticks in (starts, ends))
+    previous_ends = np.roll(ends, 1)
+    previous_ends[firsts] = starts[firsts]
+    return np.add.reduceat(ends - np.maximum(starts, previous_ends), firsts)

@@ -1,0 +1,1 @@
+"""Reading and writing XES, the IEEE 1849 format for event logs."""
