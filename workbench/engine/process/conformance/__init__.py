@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from workbench.engine.jobs import as_job
 from workbench.engine.process.conformance.blocks import tree_of
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.checker import Checker
@@ -74,6 +75,7 @@ def generalisation(traces: Traces, model: ProcessModel) -> float:
     return float(1 - np.mean(1 / np.sqrt(np.maximum(by_transition.sum(axis=0), 1))))
 
 
+@as_job
 def soundness(model: ProcessModel) -> Soundness:
     """Whether every case can finish cleanly and every transition can fire, and if not, why."""
     return soundness_of(model.net)

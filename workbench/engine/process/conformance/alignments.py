@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from workbench.engine.process.conformance.marking_search import MarkingSearch
 
 # Up to this many markings, searching the graph is quicker than working on the tree.
-MARKINGS_WITH_A_TREE = 100
-MARKINGS_WITHOUT_A_TREE = 20_000
+SMALL_GRAPH = 100
+LARGE_GRAPH = 20_000
 
 
 class Method(Protocol):
@@ -65,10 +65,15 @@ class Aligner:
         return TreeSearch.of(self._nodes, self._labels)
 
     @functools.cached_property
-    def _on_graph(self) -> Method | None:
-        graph = explore(self._net, limit=MARKINGS_WITH_A_TREE)
-        if not graph.complete and self._on_tree is None:
-            graph = explore(self._net, limit=MARKINGS_WITHOUT_A_TREE)
+    def _on_small_graph(self) -> Method | None:
+        return self._on_graph(SMALL_GRAPH)
+
+    @functools.cached_property
+    def _on_large_graph(self) -> Method | None:
+        return None if self._on_small_graph else self._on_graph(LARGE_GRAPH)
+
+    def _on_graph(self, limit: int) -> Method | None:
+        graph = explore(self._net, limit=limit)
         if not graph.complete:
             return None
         if graph.final is None:
@@ -85,8 +90,9 @@ class Aligner:
         return MarkingSearch(as_arrays(self._net), budget=self._budget)
 
     def _methods(self) -> Iterator[Method | None]:
-        yield self._on_graph
+        yield self._on_small_graph
         yield self._on_tree
+        yield self._on_large_graph
         yield self._on_markings
 
     def run(self, words: Rows) -> Runs:

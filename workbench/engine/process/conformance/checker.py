@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.errors import ProcessError
+from workbench.engine.jobs import as_job
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.runs import BUDGET, Rows, Runs, label_codes
@@ -13,12 +14,13 @@ from workbench.engine.process.models.model import ProcessModel, as_model
 
 if TYPE_CHECKING:
     from workbench.engine.process.conformance.result import Conformance, Method
-    from workbench.engine.process.log import EventLog
+    from workbench.engine.process.log.log import EventLog
 
 
 class Checker:
     """Conformance over chunks of whole cases. Each variant is worked out once."""
 
+    @as_job
     def __init__(
         self, model: ProcessModel, method: Method = "align", *, budget: int = BUDGET
     ) -> None:
@@ -38,6 +40,7 @@ class Checker:
     def __repr__(self) -> str:
         return f"<Checker: {len(self._ids):,} cases in {len(self._numbers):,} variants so far>"
 
+    @as_job
     def add(self, chunk: EventLog) -> Self:
         """Check more cases. After an error or an interrupt, none of them has been added."""
         if not hasattr(chunk, "events"):

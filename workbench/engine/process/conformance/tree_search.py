@@ -82,16 +82,31 @@ def _fill(tree: np.ndarray, layout: np.ndarray, lists: np.ndarray, cells: np.nda
         return layout[child, TABLE] + rank * (layout[child, SIZE] + 1)
 
     def extend(row: int, score: int, child: int, start: int, size: int) -> None:
-        """Improve a row with a score up to `start`, followed by the child from there."""
+        """Improve a row with a score up to `start` and the child from there, while that gains."""
         source, ranks = row_of(child, start), layout[child, RANKS]
+        least = cells[source + layout[child, SIZE]]
         for stop in range(start, size + 1):
             # Unsigned indices spare numba's test for negative ones.
             cell, rank = unsigned(row + stop), lists[unsigned(ranks + stop)]
-            cells[cell] = min(cells[cell], score + cells[unsigned(source + rank)])
+            gain = cells[unsigned(source + rank)]
+            cells[cell] = min(cells[cell], score + gain)
+            if gain == least:
+                break
+
+    def adds_nothing(operator: int, idle: int, busy: int) -> bool:
+        neutral = cells[layout[idle, TABLE]] == 0
+        if operator == CHOICE:
+            neutral = cells[layout[idle, TABLE]] >= cells[layout[busy, TABLE]]
+        return neutral and layout[idle, SIZE] == 0
 
     for node in range(len(tree)):
         operator, left, right = tree[node, OPERATOR], tree[node, LEFT], tree[node, RIGHT]
         size, height = layout[node, SIZE], layout[node, HEIGHT]
+        if NOTHING < operator < LOOP:
+            idle, busy = (left, right) if layout[right, SIZE] else (right, left)
+            if layout[busy, SIZE] == size and adds_nothing(operator, idle, busy):
+                layout[node, TABLE] = layout[busy, TABLE]
+                continue
         for start in range(height):
             row = layout[node, TABLE] + start * (size + 1)
             if operator <= NOTHING:
@@ -104,30 +119,36 @@ def _fill(tree: np.ndarray, layout: np.ndarray, lists: np.ndarray, cells: np.nda
             ones, others = layout[left, RANKS], layout[right, RANKS]
             if operator in (CHOICE, PARALLEL):
                 for stop in range(start, size + 1):
-                    first = cells[one + lists[ones + stop]]
-                    second = cells[other + lists[others + stop]]
-                    cells[row + stop] = min(first, second) if operator == CHOICE else first + second
+                    first = cells[unsigned(one + lists[unsigned(ones + stop)])]
+                    second = cells[unsigned(other + lists[unsigned(others + stop)])]
+                    both = min(first, second) if operator == CHOICE else first + second
+                    cells[unsigned(row + stop)] = both
                 continue
+
             # A later split is worth trying only if the score up to it is better.
-            repeats = row + height * (size + 1)
-            best = best_repeat = WORST
+            best = before = WORST
             for stop in range(start, size + 1):
-                cells[row + stop] = WORST
-                if operator == LOOP:
-                    cells[repeats + stop] = WORST if stop > start else 0
+                cells[unsigned(row + stop)] = WORST
+            if operator == SEQUENCE:
+                for split in range(start, size + 1):
+                    if cells[unsigned(one + lists[unsigned(ones + split)])] < before:
+                        before = cells[one + lists[ones + split]]
+                        extend(row, before, right, split, size)
+                    cells[unsigned(row + split)] = best = min(best, cells[unsigned(row + split)])
+                continue
+            repeats = row + height * (size + 1)
+            for stop in range(start, size + 1):
+                cells[unsigned(repeats + stop)] = 0
             for split in range(start, size + 1):
-                if operator == SEQUENCE:
-                    if cells[one + lists[ones + split]] < best:
-                        best = cells[one + lists[ones + split]]
-                        extend(row, best, right, split, size)
-                    continue
-                while cells[repeats + split] < best_repeat or cells[row + split] < best:
-                    if cells[repeats + split] < best_repeat:
-                        best_repeat = cells[repeats + split]
-                        extend(row, best_repeat, left, split, size)
-                    if cells[row + split] < best:
-                        best = cells[row + split]
+                end, repeat = unsigned(row + split), unsigned(repeats + split)
+                while cells[repeat] < before or cells[end] < best:
+                    if cells[repeat] < before:
+                        before = cells[repeat]
+                        extend(row, before, left, split, size)
+                    if cells[end] < best:
+                        best = cells[end]
                         extend(repeats, best, right, split, size)
+                cells[end], cells[repeat] = best, before
 
 
 @part_of_kernel
@@ -167,7 +188,7 @@ def _trace_back(
         elif operator == PARALLEL:
             pending.append(task(right, start, stop, time))
             pending.append(task(left, start, stop, time))
-        elif operator != NOTHING and (operator != REPEATS or stop > start):
+        elif operator != NOTHING and (operator != REPEATS or best < 0):
             last, split = (left if operator == LOOP else right), start
             while True:
                 if operator == SEQUENCE:
