@@ -1,13 +1,12 @@
-"""Example tables of a fictional chain of outdoor shops. The same arguments give the same rows."""
+"""The shops, their products and their sales."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from workbench.engine.errors import WorkbenchError
+from workbench.datasets.draws import FIRST_DAY, Draws, moments, texts
 
-FIRST_DAY = np.datetime64("2025-01-01")
 DAYS = 730
 
 # Name, category, price and how well it sells. The last one never has.
@@ -57,33 +56,22 @@ def sales(rows: int = 100_000, *, seed: int = 0) -> pd.DataFrame:
     >>> sales(1000).shape
     (1000, 10)
     """
-    if not isinstance(rows, int | np.integer) or rows < 0:
-        raise WorkbenchError(f"The number of rows must be a whole number from 0 up, not {rows!r}.")
-    random = np.random.default_rng(seed)
-
-    def pick(weights: Sequence[float]) -> np.ndarray:
-        # Of NumPy's draws, only the plainest stays the same from one release to the next.
-        choices = np.repeat(np.arange(len(weights)), np.asarray(weights, np.int64))
-        return choices[(random.random(rows) * len(choices)).astype(np.int64)]
-
-    def pick_text(column: pd.Series, positions: np.ndarray) -> pd.Series:
-        return pd.Series(column.array.take(positions))
-
-    opening_hours = 9 * 3600 + (random.random(rows) * 11 * 3600).astype(np.int64)
-    seconds = np.sort(pick(_daily_demand()) * 86_400 + opening_hours)
-    store = pick([weight for *_, weight in _STORES])
-    product = pick([weight for *_, weight in _PRODUCTS])
-    quantity = 1 + pick([70, 18, 7, 3, 2])
-    price_share = np.array([1.0, 0.9, 0.75])[pick([14, 4, 2])]
-    rating = pick([120, 3, 4, 11, 28, 34])
+    draws = Draws(rows, seed)
+    opening_hours = 9 * 3600 + draws.below(11 * 3600)
+    seconds = np.sort(draws.pick(_daily_demand()) * 86_400 + opening_hours)
+    store = draws.pick([weight for *_, weight in _STORES])
+    product = draws.pick([weight for *_, weight in _PRODUCTS])
+    quantity = 1 + draws.pick([70, 18, 7, 3, 2])
+    price_share = np.array([1.0, 0.9, 0.75])[draws.pick([14, 4, 2])]
+    rating = draws.pick([120, 3, 4, 11, 28, 34])
     columns = {
         "order_id": np.arange(1, rows + 1),
-        "sold_at": (FIRST_DAY + seconds.astype("m8[s]")).astype("M8[us]"),
-        "region": pick_text(stores()["region"], store),
+        "sold_at": moments(seconds),
+        "region": texts(stores()["region"], store),
         "store_id": store + 1,
-        "category": pick_text(products()["category"], product),
+        "category": texts(products()["category"], product),
         "product_id": product + 1,
-        "channel": pick_text(pd.Series(["shop", "web", "app"]), pick([11, 6, 3])),
+        "channel": texts(["shop", "web", "app"], draws.pick([11, 6, 3])),
         "quantity": quantity,
         "revenue": np.round(products()["price"].to_numpy()[product] * quantity * price_share, 2),
         "rating": pd.arrays.IntegerArray(rating, mask=rating == 0),
