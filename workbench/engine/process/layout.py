@@ -20,6 +20,7 @@ MARGIN = 8.0
 # are put in plain layers, with straight edges.
 CAREFUL_LOAD = 700
 GRAPHVIZ_LOAD = 4_000
+GRAPHVIZ_BOXES = 1_000  # it prints a warning about more
 HASTY = "nslimit=0.5 nslimit1=2 mclimit=0.1 searchsize=10 remincross=false"
 
 type Point = tuple[float, float]
@@ -73,7 +74,7 @@ def lay_out(
     load = len(boxes) + sum(abs(layers[edge.target] - layers[edge.source]) for edge in edges)
     if any(edge.label for edge in edges):
         load *= 2  # labels get layers of their own
-    if not boxes or load > GRAPHVIZ_LOAD:
+    if not 0 < len(boxes) < GRAPHVIZ_BOXES or load > GRAPHVIZ_LOAD:
         return _plain_layout(boxes, edges, layers, direction, box_gap, layer_gap)
     settings = (
         f"rankdir={'TB' if direction == 'down' else 'LR'} nodesep={_inches(box_gap)} "

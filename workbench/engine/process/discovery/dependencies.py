@@ -60,12 +60,14 @@ def find_dependencies(log: Sublog, noise: float, threshold: float) -> Dependenci
     alternating = _sure(returns, threshold) & (2 * returns > noise * either_way)
     arcs |= both_ways & alternating & np.outer(single, single)
 
+    unordered = both_ways & _sure(either_way, threshold) & ~arcs & ~arcs.T
     strength = np.where(follows > 0, measure, -np.inf)
     np.fill_diagonal(strength, -np.inf)
     _connect(arcs, strength)
     _connect(arcs.T, strength.T)
-    unordered = both_ways & _sure(either_way, threshold) & ~arcs & ~arcs.T
-    return Dependencies(follows, arcs, unordered)
+    # A pair that was needed one way, though it is about as common the other way, is a loop.
+    arcs |= unordered & arcs.T
+    return Dependencies(follows, arcs, unordered & ~arcs)
 
 
 def _sure(times: np.ndarray, threshold: float) -> np.ndarray:

@@ -12,7 +12,13 @@ import numpy as np
 from workbench.engine.jobs import current_job
 from workbench.engine.process.discovery.dependencies import Dependencies, find_dependencies
 from workbench.engine.process.discovery.sublogs import Sublog
-from workbench.engine.process.models.bitsets import components, lowest, members, rows_of
+from workbench.engine.process.models.bitsets import (
+    components,
+    lowest,
+    members,
+    neighbours_of,
+    rows_of,
+)
 from workbench.engine.process.models.building import SINK, SOURCE, NetBuilder, net_of_tree
 from workbench.engine.process.models.finishing import always_finishes
 from workbench.engine.process.models.net import PetriNet
@@ -33,8 +39,7 @@ def mine_heuristic(traces: Traces, noise: float, threshold: float) -> PetriNet:
         return net_of_tree(SILENT)
     found = find_dependencies(Sublog.of(traces), noise, threshold)
     turns = _commonest_partners(found)
-    (involved,) = rows_of(found.unordered.any(axis=1)[None])
-    clusters = components(rows_of(found.unordered), involved)
+    clusters = _clusters(found)
 
     job = current_job()
     trials = TRIAL_ARCS // int((found.arcs | turns).sum())
@@ -55,6 +60,16 @@ def mine_heuristic(traces: Traces, noise: float, threshold: float) -> PetriNet:
     best = best or _net(traces.activities, found, turns, 0)
     assert best is not None
     return best
+
+
+def _clusters(found: Dependencies) -> list[int]:
+    """The connected sets of unordered activities in which two have a cause in common."""
+    partners, causes = rows_of(found.unordered), rows_of(found.arcs.T)
+    return [
+        cluster
+        for cluster in components(partners, (1 << len(partners)) - 1)
+        if any(causes[node] & neighbours_of(causes, partners[node]) for node in members(cluster))
+    ]
 
 
 def _commonest_partners(found: Dependencies) -> np.ndarray:

@@ -65,6 +65,7 @@ def _step(log: Sublog, noise: float) -> Step:
 
 
 def _single_activity(activity: str, log: Sublog) -> Tree:
+    """Noise never removes a repeat: on real logs that cost fitness and gained little precision."""
     repeats = len(log.codes) > len(log.weights)
     return compose("loop", [Leaf(activity), SILENT]) if repeats else Leaf(activity)
 

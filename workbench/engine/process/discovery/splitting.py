@@ -30,26 +30,29 @@ def _drop_minorities(parts: np.ndarray, offsets: np.ndarray, count: int) -> None
 
 @kernel("void(i2[::1], i8[::1], i8)")
 def _drop_disorder(parts: np.ndarray, offsets: np.ndarray, longest: int) -> None:
-    """Keep a longest subsequence of each trace whose parts never go down."""
-    tails = np.empty(longest, np.int64)  # the least part that ends a subsequence of each length
+    """Keep a longest subsequence of each trace whose parts never go down.
+
+    Going backwards settles ties for the event that came first.
+    """
+    heads = np.empty(longest, np.int64)  # the last part that starts a subsequence of each length
     ranks = np.empty(longest, np.int64)
     for trace in range(len(offsets) - 1):
         own = parts[offsets[trace] : offsets[trace + 1]]
         length = 0
-        for at in range(len(own)):
+        for at in range(len(own) - 1, -1, -1):
             low, high = 0, length
-            if length and tails[length - 1] <= own[at]:
+            if length and heads[length - 1] >= own[at]:
                 low = length
             while low < high:
                 middle = (low + high) // 2
-                if tails[middle] <= own[at]:
+                if heads[middle] >= own[at]:
                     low = middle + 1
                 else:
                     high = middle
-            tails[low] = own[at]
+            heads[low] = own[at]
             ranks[at] = low
             length = max(length, low + 1)
-        for at in range(len(own) - 1, -1, -1):
+        for at in range(len(own)):
             if ranks[at] == length - 1:
                 length -= 1
             else:

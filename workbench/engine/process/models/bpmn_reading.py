@@ -73,6 +73,16 @@ class _Scope:
         ]
         self._flows += self._links()
         self._ways_out = Counter(source for source, _, _ in self._flows)
+        conditions = Counter(
+            node for node, _, flow in self._flows if flow.all("conditionExpression")
+        )
+        # One condition and a default flow make a choice. Any other mix of conditions is an OR.
+        self._choosing = {
+            node
+            for node in self._nodes.values()
+            if GATEWAYS.get(node.tag) == "exclusive"
+            or ("default" in node.attributes and (conditions[node], self._ways_out[node]) == (1, 2))
+        }
 
     def read(self) -> None:
         self._check()
@@ -89,7 +99,7 @@ class _Scope:
 
     def _is_last(self, node: Element) -> bool:
         """An exclusive gateway with no way out holds its token. Anything else lets it end."""
-        return not self._ways_out[node] and GATEWAYS.get(node.tag) != "exclusive"
+        return not self._ways_out[node] and node not in self._choosing
 
     def _end_of(self, flow: Element, attribute: str) -> Element:
         name = flow.required(attribute)
@@ -122,11 +132,7 @@ class _Scope:
                 raise _refuse(node, "an event sub-process")
         if not self._element.all("startEvent"):
             raise self._element.error(f"The {self._element.tag} has no start event", "Add one.")
-        forks = {
-            node
-            for node in nodes
-            if self._ways_out[node] > 1 and GATEWAYS.get(node.tag) != "exclusive"
-        }
+        forks = {node for node in nodes if self._ways_out[node] > 1} - self._choosing
         for source, target, flow in self._flows:
             if source.tag == "endEvent" or target.tag == "startEvent":
                 raise flow.error("A flow leaves an end event or enters a start event")
@@ -157,13 +163,14 @@ class _Scope:
             self.subprocesses.append((node, body))
         elif node.tag in TASKS and _name(node):
             body = (task := add("task", _name(node))), task
-            if not markers:
+            if not markers and node not in self._choosing:
                 return body
         else:
             body = (silent := add("exclusive")), silent
 
         # The idle ones among these gateways go when the diagram is built.
-        merge, repeat, fork = add("exclusive"), add("exclusive"), add("parallel")
+        merge, repeat = add("exclusive"), add("exclusive")
+        fork = add("exclusive" if node in self._choosing else "parallel")
         for source, target in ((merge, body[0]), (body[1], repeat), (repeat, fork)):
             self._diagram.flow(source, target)
         if markers:

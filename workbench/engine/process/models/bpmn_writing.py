@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from itertools import pairwise
 
 from workbench.engine.process.layout import Edge, Point, Size, lay_out
 from workbench.engine.process.models.bpmn import GATEWAYS, Bpmn, Node
@@ -112,7 +113,7 @@ def _waypoints(curves: list[Point]) -> list[Point]:
             xs, ys = zip(*curves[at : at + 4], strict=True)
             points.append((math.sumprod(factors, xs), math.sumprod(factors, ys)))
     kept = [points[0]]
-    for point, following in zip(points[1:], points[2:], strict=False):
+    for point, following in pairwise(points[1:]):
         detour = math.dist(kept[-1], point) + math.dist(point, following)
         if detour - math.dist(kept[-1], following) > 0.5:
             kept.append(point)

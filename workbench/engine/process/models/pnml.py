@@ -35,7 +35,15 @@ def read_pnml(root: Element) -> PetriNet:
     final = _final_marking(contents, nodes, number_of)
     if not any(final):
         final = sink_marking(len(places), transitions, nets[0].origin)
-    return PetriNet(tuple(place.required("id") for place in places), transitions, initial, final)
+    return PetriNet(_place_names(places), transitions, initial, final)
+
+
+def _place_names(places: list[Element]) -> tuple[str, ...]:
+    """Their names where these tell them apart, and otherwise their ids."""
+    names = tuple(_text(name) for place in places for name in place.all("name")[:1])
+    if len(set(names) - {""}) == len(places):
+        return names
+    return tuple(place.required("id") for place in places)
 
 
 def _nodes(contents: list[Element]) -> dict[str, Element]:
