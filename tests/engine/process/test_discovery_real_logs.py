@@ -3,8 +3,7 @@ import json
 import pytest
 
 from tests.support import LOGS, needs_logs
-from workbench.engine.process.log import EventLog
-from workbench.engine.process.models.model import ProcessModel
+from workbench import EventLog, ProcessModel
 
 
 @needs_logs
