@@ -1,15 +1,11 @@
 """Time on a small table, and extra memory on a large one: `python benchmarks/footprint.py`."""
 
-import gc
 import statistics
-import threading
 import time
 
-import psutil
-import pyarrow as pa
 from group_questions import QUESTIONS
 from sample import SHAPES, make_frame
-from timing import print_table
+from timing import peak_growth, print_table
 
 import workbench as wb
 
@@ -34,26 +30,6 @@ def small_table() -> None:
     print("1,000 rows; median ms\n")
     rows = zip((question.name for question in QUESTIONS), *rounds, strict=True)
     print_table(["question", "in a new kernel", "with the kernels loaded"], list(rows))
-
-
-def peak_growth(run) -> tuple[int, wb.Result]:
-    """The most that the process grew while `run` ran, sampled every millisecond."""
-    gc.collect()
-    pa.default_memory_pool().release_unused()
-    process, finished = psutil.Process(), threading.Event()
-    sizes = [process.memory_info().rss]
-
-    def watch() -> None:
-        while not finished.is_set():
-            sizes.append(process.memory_info().rss)
-            time.sleep(0.001)
-
-    watcher = threading.Thread(target=watch)
-    watcher.start()
-    result = run()
-    finished.set()
-    watcher.join()
-    return max(sizes) - sizes[0], result
 
 
 def extra_memory() -> None:

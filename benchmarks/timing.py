@@ -1,8 +1,12 @@
 """Timing and printing for the benchmarks."""
 
 import gc
+import threading
 import time
 from collections.abc import Callable, Sequence
+
+import psutil
+import pyarrow as pa
 
 
 def best_of(run: Callable[[], object], repeats: int = 3) -> float:
@@ -15,6 +19,26 @@ def best_of(run: Callable[[], object], repeats: int = 3) -> float:
         times.append(time.perf_counter() - started)
         del result
     return min(times)
+
+
+def peak_growth[T](run: Callable[[], T]) -> tuple[int, T]:
+    """The most that the process grew while `run` ran, sampled every millisecond."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    process, finished = psutil.Process(), threading.Event()
+    sizes = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not finished.is_set():
+            sizes.append(process.memory_info().rss)
+            time.sleep(0.001)
+
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    result = run()
+    finished.set()
+    watcher.join()
+    return max(sizes) - sizes[0], result
 
 
 def print_table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from workbench import datasets
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
+    from workbench.engine.process.conformance.checker import ConformanceChecker
     from workbench.engine.process.log.log import EventLog
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.tables.files import read
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from workbench.extension.table.widget import ResultTable
 
 _MODULE_OF = {
+    "ConformanceChecker": "workbench.engine.process.conformance.checker",
     "Cube": "workbench.engine.cubes.cube",
     "EventLog": "workbench.engine.process.log.log",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
@@ -49,6 +51,7 @@ _MODULE_OF = {
 
 __all__ = [
     "Cancelled",
+    "ConformanceChecker",
     "Cube",
     "CubeError",
     "EventLog",

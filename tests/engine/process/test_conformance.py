@@ -10,7 +10,7 @@ import pytest
 from tests.engine.process.conformance_support import net_of, play, random_tree, with_noise
 from tests.support import LOGS, assert_same, needs_logs
 from workbench.engine.errors import LimitError, ProcessError
-from workbench.engine.process.conformance import Checker, align, precision, replay
+from workbench.engine.process.conformance import ConformanceChecker, align, precision, replay
 from workbench.engine.process.log.log import EventLog
 from workbench.engine.process.models.model import ProcessModel
 
@@ -151,9 +151,9 @@ def test_a_search_past_its_budget_is_flagged():
         (lambda events: align(events, ORDER).places, "Use `replay`"),
         (lambda events: replay(events, ORDER).moves, "Use `align`"),
         (lambda events: align(events, ORDER, budget=0), "positive"),
-        (lambda events: Checker(ORDER, "aling"), "Did you mean `align`"),
-        (lambda events: Checker(ORDER).add([]), "must be an event log"),
-        (lambda events: Checker(ORDER).result, "No case"),
+        (lambda events: ConformanceChecker(ORDER, "aling"), "Did you mean `align`"),
+        (lambda events: ConformanceChecker(ORDER).add([]), "must be an event log"),
+        (lambda events: ConformanceChecker(ORDER).result, "No case"),
     ],
 )
 def test_mistakes_are_explained(orders, ask, message):
@@ -167,7 +167,7 @@ def test_chunks_give_the_result_of_the_whole_log(check):
     tree = random_tree(random, labels)
     model = ProcessModel.from_tree(tree)
     traces = {case: with_noise(random, play(random, tree), labels) or "a" for case in range(200)}
-    checker = Checker(model, check.__name__)
+    checker = ConformanceChecker(model, check.__name__)
     for part in (2, 0, 1):
         checker.add(log_of({case: trace for case, trace in traces.items() if case % 3 == part}))
         assert len(checker.result.cases) > 0
@@ -178,7 +178,7 @@ def test_chunks_give_the_result_of_the_whole_log(check):
 
 
 def test_a_refused_chunk_leaves_the_checker_as_it_was():
-    checker = Checker(ORDER).add(log_of({1: ["Order"]}))
+    checker = ConformanceChecker(ORDER).add(log_of({1: ["Order"]}))
     with pytest.raises(ProcessError, match="Case `1` was in an earlier chunk"):
         checker.add(log_of({1: ["Pay"], 2: ["Order"]}))
     with pytest.raises(ProcessError, match="case ids were int64"):

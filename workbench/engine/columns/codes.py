@@ -91,12 +91,15 @@ class _Encoder:
         return self._stretches[-1].stop
 
     def values(self) -> np.ndarray:
-        return np.concatenate([numbering.values for numbering in self.numberings])
+        """Ends the numbering, whose tables may be larger than the column."""
+        numberings, self.numberings = self.numberings, []
+        self._ends = np.cumsum([len(numbering) for numbering in numberings])
+        return np.concatenate([numbering.values for numbering in numberings])
 
     def codes(self, ranks: np.ndarray, count: int) -> np.ndarray:
         """`ranks` has the code of each row of `values()`. The number 0 becomes the code 0."""
-        ends = np.cumsum([len(numbering) for numbering in self.numberings])
-        tables = [np.insert(part, 0, 0) for part in np.split(ranks.astype(np.int32), ends[:-1])]
+        parts = np.split(ranks.astype(np.int32), self._ends[:-1])
+        tables = [np.insert(part, 0, 0) for part in parts]
         codes = np.empty(self.rows, narrowest(count))
 
         def work(part: int, start: int, stop: int) -> None:
@@ -145,7 +148,9 @@ def encode_text(column: pa.ChunkedArray, most_values: int) -> Codes:
 
     encoder.number(ids_of)
     found = encoder.values()
-    values, ranks = _sort_text(_gather(found[:, hashing.ADDRESS], found[:, hashing.LENGTH]))
+    text = _gather(found[:, hashing.ADDRESS], found[:, hashing.LENGTH])
+    del found
+    values, ranks = _sort_text(text)
     if column.null_count:
         values, ranks = pa.concat_arrays([pa.nulls(1, values.type), values]), ranks + 1
     return Codes(encoder.codes(ranks, len(values)), values)

@@ -50,7 +50,7 @@ class Comparison:
             "share": [count / size for count, size in zip(cases, sizes, strict=True)],
             "waiting": [frame[waiting].reindex(index) for frame in frames],
         }
-        columns = {}
+        columns: dict[str, pd.Series] = {}
         for figure, (one, other) in figures.items():
             columns |= {f"{figure}_{self.names[0]}": one, f"{figure}_{self.names[1]}": other}
             if figure != "cases":

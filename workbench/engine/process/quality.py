@@ -26,7 +26,7 @@ EFFECTS = {
     "unpaired starts": "Kept as events that take no time.",
     "unpaired ends": "Kept as events that take no time.",
     "starts after ends": "Kept as events that take no time.",
-    "ties": "At the same time as the event before. Kept in the order of their rows, or of `order=`.",
+    "ties": "At the same time as the event before. Kept in the order of rows, or of `order=`.",
     "out of order": "In a row above an earlier event of their case. Sorted by time.",
     "duplicates": "The same case, activity and time as another event. Kept.",
     "unfinished cases": "Their last events: near the log's end, and no usual way to end. Kept.",

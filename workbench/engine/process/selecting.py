@@ -51,7 +51,7 @@ def choose_variants(events: Events, given: Any, top: Any, coverage: Any) -> np.n
     if top is not None:
         if not isinstance(top, numbers.Integral) or top < 0:
             raise ProcessError(f"`top` must be a number of variants, not {top!r}.")
-        return np.arange(len(traces)) < top
+        return np.arange(len(traces)) < int(top)
     if coverage is not None:
         if not isinstance(coverage, numbers.Real) or not 0 <= float(coverage) <= 1:
             raise ProcessError(f"`coverage` must be a share from 0 to 1, not {coverage!r}.")

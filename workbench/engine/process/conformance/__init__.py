@@ -7,7 +7,7 @@ import numpy as np
 from workbench.engine.jobs import as_job
 from workbench.engine.process.conformance.blocks import tree_of
 from workbench.engine.process.conformance.cases import Cases
-from workbench.engine.process.conformance.checker import Checker
+from workbench.engine.process.conformance.checker import ConformanceChecker
 from workbench.engine.process.conformance.reachability import Soundness, soundness_of
 from workbench.engine.process.conformance.result import Conformance, Method
 from workbench.engine.process.conformance.runs import BUDGET, transition_labels, words_of
@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BUDGET",
-    "Checker",
     "Conformance",
+    "ConformanceChecker",
     "Soundness",
     "align",
     "generalisation",

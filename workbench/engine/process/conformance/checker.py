@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from workbench.engine.process.log.log import EventLog
 
 
-class Checker:
+class ConformanceChecker:
     """Conformance over chunks of whole cases. Each variant is worked out once."""
 
     @as_job
@@ -38,7 +38,7 @@ class Checker:
         self._result: Conformance | None = None
 
     def __repr__(self) -> str:
-        return f"<Checker: {len(self._ids):,} cases in {len(self._numbers):,} variants so far>"
+        return f"<ConformanceChecker: {len(self._ids):,} cases in {len(self._numbers):,} variants so far>"
 
     @as_job
     def add(self, chunk: EventLog) -> Self:

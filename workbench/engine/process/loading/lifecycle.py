@@ -94,8 +94,9 @@ def _partners(events: Events, kinds: np.ndarray) -> np.ndarray:
         rounds.insert(0, keys.astype(np.int32))
     for keys in rounds:
         unpaired = np.where(partners < 0, kinds[order], OTHER).astype(np.uint8)
-        queues = np.full((2, keys.max() + 1), -1, np.int32)
-        _pair(events.offsets, keys[order], unpaired, *queues, np.full_like(partners, -1), partners)
+        oldest, newest = np.full((2, keys.max() + 1), -1, np.int32)
+        next_open = np.full_like(partners, -1)
+        _pair(events.offsets, keys[order], unpaired, oldest, newest, next_open, partners)
     in_place = np.empty_like(partners)
     in_place[order] = np.where(partners < 0, -1, order[partners])
     return in_place

@@ -80,17 +80,12 @@ def load_events(
         clock = Clock(timed=False)
         starts = ends = np.zeros(len(cases.codes), np.int64)
     else:
-        end_times = times(columns.timestamp)
-        clock, starts, ends, missing = (
-            Clock(end_times.type),
-            None,
-            end_times.ticks,
-            end_times.missing,
-        )
+        ended = times(columns.timestamp)
+        clock, missing = Clock(ended.type), ended.missing
+        starts = ends = ended.ticks
         if columns.start is not None:
-            starts, ends, missing = _intervals(times(columns.start), end_times, origin)
+            starts, ends, missing = _intervals(times(columns.start), ended, origin)
         problems.add("missing times", columns.timestamp, "is empty", missing)
-        starts = ends if starts is None else starts
 
     aside = problems.set_aside(drop_invalid=drop_invalid)
     rows, offsets, ids = _by_case(cases, aside, origin)

@@ -43,11 +43,13 @@ def bad_rows(name: str, problem: str, rows: np.ndarray, column: pa.ChunkedArray)
     noun = "row" if len(rows) == 1 else "rows"
     return ProcessError(
         f"The column `{name}` {problem} in {noun} {', '.join(places)}{more}, counting from 1.",
-        hint="Correct them, or set them aside with `drop_invalid=True`; `log.quality()` lists them.",
+        hint="Correct them, or set them aside with `drop_invalid=True` and see `log.quality()`.",
     )
 
 
-def read_key(columns: Sequence[pa.ChunkedArray], names: Sequence[str]) -> tuple[Codes, list]:
+def read_key(
+    columns: Sequence[pa.ChunkedArray], names: Sequence[str]
+) -> tuple[Codes, list[np.ndarray]]:
     """The codes of a key, and for each of its columns the rows where it is empty."""
     parts = [coding.encode(column, name) for column, name in zip(columns, names, strict=True)]
     empty = [_empty_rows(part) for part in parts]

@@ -150,7 +150,7 @@ class Filters(LogBase):
         keep: Literal["overlapping", "contained", "started", "completed", "events"] = "overlapping",
         exclude: bool = False,
     ) -> Self:
-        """The cases that meet a period in the way that `keep` says, or the events that end in it."""
+        """The cases that meet a period as `keep` says, or the events that end in it."""
         one_of("keep", keep, ("overlapping", "contained", "started", "completed", "events"))
         events = self.events
         low = None if since is None else events.clock.parse_instant(since, "since")

@@ -107,7 +107,7 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
 
     @as_job
     def quality(self, check: str | None = None) -> Result:
-        """What is doubtful in the log and what became of it, or the source's rows behind a check."""
+        """What is doubtful in the log and what became of it, or the rows behind one check."""
         if check is None:
             return quality.report(self.events)
         return quality.rows_behind(self.events, check)

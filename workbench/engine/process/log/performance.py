@@ -51,7 +51,7 @@ class Performance(LogBase):
         """How long cases take, in all or for each value of a case attribute."""
         events = self.events
         events.clock.require_times("Throughput time")
-        keys, groups, values = np.zeros(len(events.cases), np.int32), 1, {}
+        keys, groups, values = np.zeros_like(events.firsts), 1, {}
         if by is not None:
             events.origin.column(by)
             if (coded := self._case_attribute(by)) is None:

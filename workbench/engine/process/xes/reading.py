@@ -77,7 +77,7 @@ def read_xes(path: Any) -> XesLog:
     # A trace's attribute comes later, and so wins over an event's of the same name.
     columns = {CASE: trace_of_event} | dict(in_parallel(column, sorted(attributes, key=_of_trace)))
     filled = np.count_nonzero(np.bincount(traces[traces >= 0]))
-    return XesLog(pa.table(columns), classifiers, scanner.traces - filled)
+    return XesLog(pa.table(columns), classifiers, scanner.traces - int(filled))
 
 
 def _of_trace(attribute: tuple[bool, str]) -> bool:

@@ -289,8 +289,8 @@ class Scanner:
         problem, place = _scan(content, self._state, keys, values, records, traces)
         count = self._state[RECORDS]
         self.trace_of_event.append(traces[: self._state[NEW_EVENTS]].copy())
-        strings = (
+        key_texts, value_texts = (
             pa.Array.from_buffers(pa.string(), count, [None, *map(pa.py_buffer, buffers)])
             for buffers in ((records[0], keys), (records[1], values))
         )
-        return Records(*strings, records[2, :count]), PROBLEMS[problem], place
+        return Records(key_texts, value_texts, records[2, :count]), PROBLEMS[problem], place
