@@ -28,10 +28,12 @@ if TYPE_CHECKING:
     from workbench.engine.process.conformance.checker import ConformanceChecker
     from workbench.engine.process.log.log import EventLog
     from workbench.engine.process.models.model import ProcessModel
+    from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
     from workbench.extension.explorer.widget import explore
+    from workbench.extension.process.widget import ProcessMap
     from workbench.extension.table.widget import ResultTable
 
 _MODULE_OF = {
@@ -39,6 +41,8 @@ _MODULE_OF = {
     "Cube": "workbench.engine.cubes.cube",
     "EventLog": "workbench.engine.process.log.log",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
+    "ProcessLibrary": "workbench.engine.process.similarity.library",
+    "ProcessMap": "workbench.extension.process.widget",
     "ProcessModel": "workbench.engine.process.models.model",
     "Result": "workbench.engine.tables.result",
     "ResultTable": "workbench.extension.table.widget",
@@ -59,6 +63,8 @@ __all__ = [
     "Hierarchy",
     "LimitError",
     "ProcessError",
+    "ProcessLibrary",
+    "ProcessMap",
     "ProcessModel",
     "QueryError",
     "Result",

@@ -1,6 +1,6 @@
 // The cube explorer. Its other half is workbench/extension/explorer/widget.py.
 
-import { h } from "../shared/dom.js";
+import { h, undoKeys } from "../shared/dom.js";
 import { chart } from "./chart.js";
 import { detail } from "./detail.js";
 import { fieldList, shelves } from "./fields.js";
@@ -8,18 +8,7 @@ import { pivot } from "./pivot.js";
 import { toolbar } from "./toolbar.js";
 
 export function render(view) {
-  function onkeydown(event) {
-    const command = event.ctrlKey || event.metaKey;
-    const typing = event.target.matches("input[type=search]");
-    if (command && event.key.toLowerCase() === "z" && !typing) {
-      event.preventDefault();
-      event.stopPropagation();
-      view.call(event.shiftKey ? "redo" : "undo");
-    } else if (!command && event.key.length === 1) {
-      // To the notebook, a stray letter would mean "cut this cell".
-      event.stopPropagation();
-    }
-  }
+  const onkeydown = undoKeys(view);
   const parts = [toolbar, fieldList, shelves, pivot, chart, detail].map((part) => part(view));
   const [bar, fields, ...main] = parts.map((part) => part.element);
   const element = h(".wb-explorer", { onkeydown }, bar, fields, h(".wb-main", {}, main));

@@ -1,7 +1,8 @@
 // What applies to the whole pivot, and the ways to take it out of the explorer.
 
+import { openCode } from "../shared/code.js";
 import { h, icon, iconButton, select } from "../shared/dom.js";
-import { exportMenu, popUp } from "../shared/menu.js";
+import { exportMenu } from "../shared/menu.js";
 
 const SHOWS = {
   value: "Values",
@@ -11,27 +12,6 @@ const SHOWS = {
 };
 const TOPS = [3, 5, 10, 20, 50];
 const LANGUAGES = { python: "Python", aql: "AQL" };
-
-function openCode(view, anchor) {
-  const code = h("pre", { tabindex: 0 });
-  async function choose(language) {
-    code.textContent = await view.call("_read_code", { language });
-    tabs.forEach((tab) => (tab.ariaPressed = tab.textContent === LANGUAGES[language]));
-    copy.textContent = "Copy";
-  }
-  const tabs = Object.entries(LANGUAGES).map(([language, label]) =>
-    h("button.wb-button", { onclick: () => choose(language) }, label),
-  );
-  function onclick() {
-    // The clipboard API is missing where Lab is served over plain HTTP.
-    getSelection().selectAllChildren(code);
-    if (document.execCommand("copy")) copy.textContent = "Copied";
-  }
-  const copy = h("button.wb-button", { onclick, autofocus: "" }, "Copy");
-  const bar = h(".wb-bar", {}, tabs, h(".wb-spacer"), copy);
-  popUp(view, anchor, h(".wb-menu.wb-code", { role: "dialog", "aria-label": "Code" }, bar, code));
-  choose("python");
-}
 
 export function toolbar(view) {
   const command = (name, label, action, args) =>
@@ -54,7 +34,9 @@ export function toolbar(view) {
   const chart = labelled("chart", "Chart", "Draw the table as a chart", () =>
     view.set({ chart: view.get("chart") ? null : "auto" }),
   );
-  const code = labelled("code", "Code", "The code for this table", () => openCode(view, code));
+  const code = labelled("code", "Code", "The code for this table", () =>
+    openCode(view, code, LANGUAGES),
+  );
   const element = h(
     ".wb-bar.wb-toolbar",
     {},

@@ -25,9 +25,12 @@ const ICONS = {
   expand: "M3 3h10v10H3zM5.5 8h5M8 5.5v5",
   filter: "M2.5 3.5h11L9.3 8.5V13l-2.6-1.3V8.5z",
   first: "M4 4v8M11 4L7 8l4 4",
+  fit: "M2.5 6V2.5H6M10 2.5h3.5V6M13.5 10v3.5H10M6 13.5H2.5V10",
   heat: "M8 2.5S4 7 4 9.7a4 4 0 0 0 8 0C12 7 8 2.5 8 2.5z",
   last: "M12 4v8M5 4l4 4-4 4",
+  minus: "M3.5 8h9",
   next: "M6 4l4 4-4 4",
+  plus: "M3.5 8h9M8 3.5v9",
   previous: "M10 4L6 8l4 4",
   redo: "M10 3l3 3-3 3M13 6H6.5a3.5 3.5 0 0 0 0 7H9",
   search: "M7 2.5a4.5 4.5 0 1 0 0 9 4.5 4.5 0 0 0 0-9zM10.5 10.5L14 14",
@@ -72,6 +75,22 @@ export function obey(event, commands) {
   event.preventDefault();
   event.stopPropagation();
   command();
+}
+
+/** A key handler for a whole view that has the actions `undo` and `redo`. */
+export function undoKeys(view) {
+  return function onkeydown(event) {
+    const command = event.ctrlKey || event.metaKey;
+    const typing = event.target.matches("input[type=search]");
+    if (command && event.key.toLowerCase() === "z" && !typing) {
+      event.preventDefault();
+      event.stopPropagation();
+      view.call(event.shiftKey ? "redo" : "undo");
+    } else if (!command && event.key.length === 1) {
+      // To the notebook, a stray letter would mean "cut this cell".
+      event.stopPropagation();
+    }
+  };
 }
 
 /** A function that says whether its data differs from that of the call before. */

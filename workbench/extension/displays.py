@@ -1,5 +1,6 @@
 """How the engine's objects show in a notebook. Widgets load with the first display."""
 
+import contextlib
 import functools
 from typing import TYPE_CHECKING, Any
 
@@ -7,6 +8,7 @@ from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
 
 import workbench
 from workbench.engine import jobs
+from workbench.engine.errors import WorkbenchError
 from workbench.engine.tables.profile import Profile
 from workbench.extension.progress import watch_in_cell
 from workbench.extension.views.static import StaticColumn, html_table
@@ -14,12 +16,20 @@ from workbench.extension.views.static import StaticColumn, html_table
 if TYPE_CHECKING:
     from workbench.engine.cubes.explanation import Explanation
     from workbench.engine.cubes.pivot import Pivot
+    from workbench.engine.tables.result import Result
     from workbench.engine.tables.source import Source
     from workbench.extension.views.view import Bundle, View
 
 PREVIEW_ROWS = 1_000
 TEXT_HEADINGS = ("step", "executor")
+MODEL_FIELDS = {"algorithm", "activities", "start_activities", "end_activities", "pnml"}
 _CUBES = "workbench.engine.cubes"
+_PROCESS_TYPES = {
+    "log.log": "EventLog",
+    "models.model": "ProcessModel",
+    "conformance.result": "Conformance",
+    "comparison": "Comparison",
+}
 
 
 @functools.cache
@@ -28,11 +38,13 @@ def register(shell: InteractiveShell) -> None:
     views = _CellViews(shell)
     formatters: Any = shell.display_formatter
     by_name = formatters.mimebundle_formatter.for_type_by_name
-    by_name("workbench.engine.tables.result", "Result", lambda it: views.show(_table(it)))
+    by_name("workbench.engine.tables.result", "Result", lambda it: views.show(_result(it)))
     by_name("workbench.engine.tables.source", "Source", lambda it: views.show(_preview(it)))
     by_name(f"{_CUBES}.cube", "Cube", lambda it: views.show(workbench.explore(it)))
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
+    for module, name in _PROCESS_TYPES.items():
+        by_name(f"workbench.engine.process.{module}", name, lambda it: views.show(_process(it)))
     formatters.formatters["text/html"].for_type(Profile, _profile_html)
     if hasattr(shell, "kernel"):
         jobs.watch = watch_in_cell
@@ -59,6 +71,26 @@ class _CellViews:
         if self._cell:
             self._views.setdefault(self._cell, []).append(view)
         return view._repr_mimebundle_()
+
+
+def _process(source: Any) -> View:
+    return workbench.ProcessMap(source)
+
+
+def _result(result: Result) -> View:
+    """The one row that `DISCOVER_PROCESS` gives shows as its model."""
+    table = result.to_arrow()
+    if len(table) == 1:
+        if result.bare:
+            table = table.flatten()
+        fields = {name.removeprefix("value."): name for name in table.column_names}
+        if fields.keys() >= MODEL_FIELDS:
+            # A table that only looks like a model is still a table.
+            with contextlib.suppress(WorkbenchError):
+                model = workbench.ProcessModel.from_pnml(table[fields["pnml"]][0].as_py())
+                model.algorithm = str(table[fields["algorithm"]][0])
+                return _process(model)
+    return _table(result)
 
 
 def _table(source: Source, caption: str = "") -> View:

@@ -2,9 +2,10 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from IPython.core.getipython import get_ipython
 from IPython.core.interactiveshell import InteractiveShell
 
 _EARLIER_OUTPUT = re.compile(r"_{1,3}|_\d+")
@@ -33,3 +34,10 @@ class Namespace(Mapping[str, Any]):
         if _EARLIER_OUTPUT.fullmatch(name) or _EARLIER_INPUT.fullmatch(name):
             return False
         return name not in self._hidden or self._hidden[name] is not self._variables.get(name)
+
+
+def variable_of(value: object, part: Callable[[Any], object] = lambda whole: whole) -> str | None:
+    """The name of a variable that holds this very object, or whose `part` is it."""
+    shell = get_ipython()
+    variables = {} if shell is None or value is None else Namespace(shell)
+    return next((name for name in variables if part(variables[name]) is value), None)

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 import traitlets
-from IPython.core.getipython import get_ipython
 
 from workbench.engine.cubes import pivot as pivots
 from workbench.engine.cubes.cube import Cube
@@ -20,15 +19,23 @@ from workbench.extension.explorer.grid import PAGE_ROWS, Grid
 from workbench.extension.explorer.history import History, State
 from workbench.extension.explorer.members import Members, Ticks
 from workbench.extension.explorer.tokens import Tokens
-from workbench.extension.namespace import Namespace
+from workbench.extension.namespace import variable_of
 from workbench.extension.views.view import View, action
 
 _PIVOT_TRAITS = [field.name for field in dataclasses.fields(pivots.View)]
 _UNDOABLE_TRAITS = [*_PIVOT_TRAITS, "heat", "formats", "chart"]
 
 
-def explore(source: Any, **state: Any) -> Explorer:
-    """A pivot table of a cube or of any table. The keywords are the traits of `Explorer`."""
+def explore(source: Any, **state: Any) -> Any:
+    """A pivot table of a cube or of any table, or the map of an event log or a process model.
+
+    The keywords are the traits of `Explorer` or of `ProcessMap`.
+    """
+    # By module, so that exploring a table does not load process mining.
+    if type(source).__module__.startswith("workbench.engine.process."):
+        from workbench.extension.process.widget import ProcessMap
+
+        return ProcessMap(source, **state)
     return Explorer(source, **state)
 
 
@@ -112,8 +119,8 @@ class Explorer(View):
     def python(self) -> str:
         """An expression that gives the pivot, from the notebook's variable for the source."""
         if self._source is self.cube:
-            return self.pivot.python(_variable_of(self.cube) or "cube")
-        return self.pivot.python(f"wb.Cube({_variable_of(self._source) or 'source'})")
+            return self.pivot.python(variable_of(self.cube) or "cube")
+        return self.pivot.python(f"wb.Cube({variable_of(self._source) or 'source'})")
 
     @property
     def figure(self) -> Any:
@@ -299,9 +306,3 @@ def _cell(row: Any = (), column: Any = (), measure: str | None = None, **unknown
     for key in unknown:
         raise CubeError(f"A cell has a `row`, a `column` and a `measure`, but no `{key}`.")
     return {"row": _path(row), "column": _path(column), "measure": measure}
-
-
-def _variable_of(value: object) -> str | None:
-    shell = get_ipython()
-    variables = {} if shell is None else Namespace(shell)
-    return next((name for name in variables if variables[name] is value), None)

@@ -1,0 +1,1 @@
+"""The process widget. Its other half is widgets/process/."""
