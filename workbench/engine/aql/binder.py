@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.engine.aql import clauses, collect, loops, plan, windows
+from workbench.engine.aql import clauses, collect, gathering, loops, plan, windows
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.habits import refuse_habits
 from workbench.engine.aql.plan import Output
@@ -10,6 +10,7 @@ from workbench.engine.aql.rows import LARGEST_INLINED, Rows, Value
 from workbench.engine.aql.values import Environment, Evaluator, ValueBinder
 from workbench.engine.expressions import syntax
 from workbench.engine.expressions.binder import pointing_at
+from workbench.engine.expressions.conversions import MixedTypesError
 from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Expr
 
@@ -28,6 +29,7 @@ def _bind_subquery(query: clauses.Query, outer: ValueBinder) -> Output:
 class _QueryBinder:
     def __init__(self, values: ValueBinder, *, is_outermost: bool) -> None:
         self._values = values
+        self._is_outermost = is_outermost
         # Before the outermost query's first FOR, a LET names a constant.
         self._in_preamble = is_outermost
 
@@ -42,10 +44,28 @@ class _QueryBinder:
             with pointing_at(clause.span):
                 self._clause(clause, (*query.clauses[at + 1 :], query.value))
         self._values.windows_refused = ""
-        value = self._values.bind(query.value)
+        value = self._returned(query.value)
+        if self._values.gathered:
+            return Output(plan.Start(), (), value)
         if query.distinct:
             return collect.distinct(self._rows, value)
         return Output(self._rows.plan, self._rows.order, value)
+
+    def _returned(self, node: Node) -> Expr:
+        if not self._is_outermost:
+            return self._values.bind(node)
+        calls: dict[syntax.Call, Expr] = {}
+        self._values.gathered = calls
+        try:
+            value = self._values.bind(node)
+        except MixedTypesError:
+            # In `[id, DISCOVER_PROCESS(...)]`, the types are the lesser mistake.
+            if calls and gathering.row_variable(self._rows, node, calls):
+                raise gathering.rows_are_gone(self._rows, node, calls) from None
+            raise
+        if calls and value.variables:
+            raise gathering.rows_are_gone(self._rows, node, calls)
+        return value
 
     def _clause(self, clause: Node, scope: Sequence[Node]) -> None:
         values, rows = self._values, self._rows

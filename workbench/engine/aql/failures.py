@@ -12,6 +12,7 @@ import pyarrow as pa
 from workbench.engine.aql.parser import parse
 from workbench.engine.errors import FileError, LimitError, QueryError, WorkbenchError
 from workbench.engine.expressions import syntax
+from workbench.engine.expressions.callbacks import CallFailed
 from workbench.engine.expressions.functions import SCALARS
 from workbench.engine.expressions.logic import FAILURE_MARK
 
@@ -53,6 +54,9 @@ def _name(node: syntax.Node) -> str:
 def in_users_words() -> Iterator[None]:
     try:
         yield
+    except CallFailed as failure:
+        error = _out_of_memory() if isinstance(failure.error, MemoryError) else failure.error
+        raise error from error.__cause__
     except (duckdb.Error, pa.ArrowException, OSError) as error:  # a stream's come through Arrow
         raise _translate(error) from error
     except MemoryError:

@@ -29,13 +29,13 @@ def mentioned_columns(variable: str, scope: Sequence[Node]) -> set[str] | None:
             groups.add(node.name.name)
         elif isinstance(node, clauses.Collect):
             row_counts = [entry for entry in node.aggregates if _counts(entry.value, {variable})]
-            pending.extend(part for part in reversed(_uses(node)) if part not in row_counts)
+            pending.extend(part for part in reversed(uses(node)) if part not in row_counts)
         elif not _counts(node, groups):
-            pending.extend(reversed(_uses(node)))
+            pending.extend(reversed(uses(node)))
     return mentioned
 
 
-def _uses(node: Node) -> list[Node]:
+def uses(node: Node) -> list[Node]:
     """The parts of a node, without the name that it declares or calls."""
     declared = getattr(node, "name", None)
     return [child for child in node.children() if child is not declared]

@@ -7,7 +7,7 @@ from typing import Protocol
 from workbench.engine.aggregates import functions
 from workbench.engine.aggregates.functions import AGGREGATES, Aggregation
 from workbench.engine.aggregates.ranking import WINDOW_FUNCTIONS
-from workbench.engine.aql import clauses, plan, windows
+from workbench.engine.aql import clauses, gathering, plan, windows
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.plan import Output
 from workbench.engine.aql.rows import Collection, Members, Rows, Value
@@ -15,6 +15,7 @@ from workbench.engine.aql.vocabulary import FUNCTIONS
 from workbench.engine.errors import QueryError, suggest
 from workbench.engine.expressions import comparisons, literals, syntax, tree, tuples
 from workbench.engine.expressions.binder import ExpressionBinder, pointing_at, read
+from workbench.engine.expressions.functions.domain import Computation
 from workbench.engine.expressions.functions.registry import Fixed
 from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Column, Expr
@@ -41,7 +42,8 @@ class ValueBinder(ExpressionBinder):
     """Binds expressions against `rows`, to which windows and subqueries add steps.
 
     `windows_refused` names the clause being bound, if it allows no OVER. Inside an AGGREGATE
-    entry, `aggregate` takes over the calls of aggregates.
+    entry, `aggregate` takes over the calls of aggregates. In the final RETURN, `gathered` has the
+    calls that have gathered all rows.
     """
 
     def __init__(self, environment: Environment, rows: Rows) -> None:
@@ -51,6 +53,7 @@ class ValueBinder(ExpressionBinder):
         self.rows = rows
         self.windows_refused = ""
         self.aggregate: Callable[[syntax.Call], Expr] | None = None
+        self.gathered: dict[syntax.Call, Expr] | None = None
         self._collections: dict[Node, Collection] = {}
 
     def function_names(self) -> Sequence[str]:
@@ -212,6 +215,26 @@ class ValueBinder(ExpressionBinder):
         if node.arguments and (result := self._call_on_collection(node)) is not None:
             return result
         return super().call(node)
+
+    def computed(self, node: syntax.Call, computation: Computation) -> Expr:
+        if computation.gathers and self.gathered is not None and self.current is None:
+            if node not in self.gathered:
+                self.gathered[node] = self._gather(node, computation)
+            return self.gathered[node]
+        value = computation.as_expr(node)
+        if value.variables or value.volatile:
+            return value
+        # Or DuckDB would hand Python a copy of the arguments for each row.
+        output = Output(plan.Start(), (), value)
+        return self.environment.evaluator.constant(output, needed_to_plan=False)
+
+    def _gather(self, node: syntax.Call, computation: Computation) -> Expr:
+        part, *settings = computation.args
+        if plan.variables_in(settings):
+            raise gathering.rows_are_gone(self.rows, node, [node])
+        parts = functions.push(part).measure
+        whole = Aggregation(parts, lambda array: computation.of_parts(array).as_expr(node))
+        return self.reduce(Output(self.rows.plan, (), part), whole)
 
     def _call_on_collection(self, node: syntax.Call) -> Expr | None:
         name, (array, *settings) = node.function, node.arguments

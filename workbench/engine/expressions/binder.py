@@ -22,7 +22,7 @@ from workbench.engine.expressions.conversions import (
     make_array,
     map_array,
 )
-from workbench.engine.expressions.functions import SCALARS, arrays, kinds, objects
+from workbench.engine.expressions.functions import SCALARS, arrays, domain, kinds, objects
 from workbench.engine.expressions.functions.registry import (
     Fixed,
     Function,
@@ -245,6 +245,9 @@ class ExpressionBinder(ABC):
         return value
 
     def call(self, node: syntax.Call) -> Expr:
+        if node.function in domain.DECLARED:
+            function = domain.load(node.function)
+            return self.computed(node, function.build(*self.arguments(function, node.arguments)))
         if node.function not in SCALARS:
             meant = _OTHER_SPELLINGS.get(node.function, node.function)
             hint = suggest(meant, self.function_names())
@@ -256,6 +259,10 @@ class ExpressionBinder(ABC):
         if node.function == "TO_BOOL" and len(node.arguments) == 1:
             return self.condition(node.arguments[0])
         return self._call_scalar(SCALARS[node.function], tuples.spread(node).arguments)
+
+    def computed(self, node: syntax.Call, computation: domain.Computation) -> Expr:
+        """A call of a domain function."""
+        return computation.as_expr(node)
 
     def _call_scalar(self, function: Function[Expr], nodes: Sequence[Node]) -> Expr:
         function.check_count(len(nodes))

@@ -5,6 +5,7 @@ import decimal
 import pyarrow as pa
 
 from workbench.engine.expressions import tree
+from workbench.engine.expressions.callbacks import CallingSession
 from workbench.engine.expressions.tree import Expr
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Session
@@ -40,6 +41,9 @@ def render(expr: Expr, session: Session, *, in_lambda: bool = False) -> str:
             return name_of(expr)
         case tree.Apply():
             return f"({expr.sql.format(*args)})"
+        case tree.Computed():
+            assert isinstance(session, CallingSession)
+            return f"{session.function(expr)}({', '.join(args)})"
         case tree.Constant():
             return _constant(expr, session)
         case tree.Lambda():

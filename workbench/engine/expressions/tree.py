@@ -106,6 +106,13 @@ class Apply(Expr):
 
 
 @dataclass(frozen=True)
+class Computed(Expr):
+    """Python's `compute` takes an Arrow array for each argument, and gives one."""
+
+    compute: Callable[..., pa.Array] = field(kw_only=True)
+
+
+@dataclass(frozen=True)
 class Lambda(Expr):
     """`args` are the parameter and the body."""
 

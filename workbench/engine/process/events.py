@@ -4,26 +4,22 @@ import dataclasses
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.columns.codes import Codes, encode_text, narrowest
+from workbench.engine.columns.codes import Codes
 from workbench.engine.errors import ProcessError, suggest
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.follows import Steps, number_steps
 from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.origin import Origin
 from workbench.engine.process.traces import Traces
+from workbench.engine.process.variants import Variants, find_variants
 from workbench.engine.tables import coding
 from workbench.engine.tables.files.writing.spelling import as_text
-
-
-class Variants(NamedTuple):
-    traces: Traces
-    of_case: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,20 +106,7 @@ class Events:
 
     @functools.cached_property
     def _variants(self) -> Variants:
-        # With its high bytes first, a trace is a string that sorts as its codes do.
-        letter = np.dtype(narrowest(len(self.activities))).newbyteorder(">")
-        buffers = map(pa.py_buffer, (self.offsets * letter.itemsize, self.codes.astype(letter)))
-        words = pa.LargeStringArray.from_buffers(len(self.cases), *buffers)
-        numbers, distinct = encode_text(pa.chunked_array([words]), len(words))
-        weights = np.bincount(numbers, minlength=len(distinct))
-        heaviest_first = np.argsort(-weights, kind="stable")
-        places = np.empty(len(distinct), np.int32)
-        places[heaviest_first] = np.arange(len(distinct))
-        _, bounds, content = distinct.take(heaviest_first).buffers()
-        offsets = np.frombuffer(bounds, np.int64, len(distinct) + 1) // letter.itemsize
-        codes = np.frombuffer(content, letter, offsets[-1]).astype(np.int32)
-        traces = Traces(self.labels, codes, offsets, weights[heaviest_first])
-        return Variants(traces, places[numbers])
+        return find_variants(self.labels, self.codes, self.offsets)
 
     def code_of(self, activity: Any) -> int:
         """-1 for an activity that a filter has removed. An error for one the log never had."""

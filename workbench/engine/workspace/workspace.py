@@ -20,14 +20,16 @@ from workbench.engine.aql.parser import parse
 from workbench.engine.columns import threads as pool
 from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.errors import LimitError, QueryError, WorkbenchError
+from workbench.engine.expressions.callbacks import CallingDatabase
+from workbench.engine.expressions.functions import domain
 from workbench.engine.jobs import Job, ProgressListener
 from workbench.engine.tables import types
-from workbench.engine.tables.database import Database
 from workbench.engine.tables.files import file_cache
 from workbench.engine.tables.profile import Profile, Step
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
 from workbench.engine.workspace.background import BackgroundQuery
+from workbench.engine.workspace.functions import DOMAIN_FUNCTIONS
 from workbench.engine.workspace.result_cache import ResultCache
 from workbench.engine.workspace.statistics import column_statistics
 
@@ -38,6 +40,8 @@ CODES_SHARE = 0.2
 RESULTS_SHARE = 0.05
 
 type Names = Mapping[str, Any] | None
+
+domain.DECLARED.update(DOMAIN_FUNCTIONS)
 
 
 class Workspace:
@@ -63,7 +67,7 @@ class Workspace:
         self.memory_limit = _bytes_in(memory_limit)
         self.tables: dict[str, Any] = {}
         self._executor = executor
-        self._database = Database(threads=self.threads, memory_limit=self.memory_limit)
+        self._database = CallingDatabase(threads=self.threads, memory_limit=self.memory_limit)
         self._memo = ColumnMemo(int(self.memory_limit * CODES_SHARE))
         self._results = ResultCache(int(self.memory_limit * RESULTS_SHARE), cache_seconds)
 
