@@ -43,6 +43,10 @@ class ProcessError(WorkbenchError):
     """An event log or a process model is wrong, or asked for something that it does not have."""
 
 
+class StreamError(WorkbenchError):
+    """A stream, a feed or one of their sources cannot take an event or do what was asked."""
+
+
 class LimitError(WorkbenchError):
     """The work would pass a limit of size, nesting or memory."""
 
@@ -95,6 +99,10 @@ class QueryError(WorkbenchError):
             return self.message
         place = f"line {self.line}, column {self.column}"
         return f"{self.message.removesuffix('.')} ({place}).\n\n{self._excerpt}"
+
+
+class MissingExtra(WorkbenchError):
+    """A feature needs a library that comes with one of the package's extras."""
 
 
 def suggest(name: str, known: Iterable[str], plural: str = "") -> str:

@@ -1,0 +1,1 @@
+"""Sorting data that is almost in order."""

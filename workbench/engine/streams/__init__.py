@@ -1,0 +1,1 @@
+"""Rules over events, on history and live."""
