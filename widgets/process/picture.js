@@ -15,7 +15,7 @@ function key([text, colour]) {
 export function picture(view) {
   const port = viewport(view);
   const { svg } = port;
-  const legend = h(".wb-bar.wb-legend.wb-muted");
+  const legend = h(".wb-bar.wb-keys.wb-muted");
   const empty = h(".wb-empty.wb-muted", {}, "No cases");
   const spoken = h(".wb-unseen", { role: "status" });
   const element = h(".wb-picture.wb-content", {}, empty, port.element, legend, spoken);

@@ -6,7 +6,7 @@ const PADDING = 10;
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
 const CLICK_SLOP = 4;
-const [SMALLEST, LEGIBLE, LARGEST_FIT, LARGEST] = [0.02, 0.62, 1.1, 4];
+const [SMALLEST, LEGIBLE, LARGEST_FIT, LARGEST] = [0.02, 0.52, 1.1, 4];
 
 export function viewport(view) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");

@@ -52,6 +52,8 @@ def graph_of(events: Events, among: Collection[str]) -> Graph:
     labels, steps, timed = events.labels, events.steps, events.clock.timed
     services = events.services if events.has_starts else None
     activities = _figures(events.codes, len(labels), events.offsets, services)
+    # An activity that is only ever logged as complete has no service time, rather than 0.
+    activities = [it if it.total else Figures(it.events, it.cases) for it in activities]
     waits = events.waits if timed else None
     follows = _figures(steps.of_event, len(steps.source), events.offsets, waits)
     for source, target, figures in zip(

@@ -86,12 +86,12 @@ class Map:
             dataclasses.replace(shape, centre=centre)
             for shape, centre in zip(self._shapes, self._placement.centres, strict=True)
         ]
-        paints = painter.activities(self.graphs, self.activities)
-        for box, (name, paint) in enumerate(zip(self.activities, paints, strict=True), 1):
+        boxes, lines = painter.paint(self.graphs, self.activities, paths)
+        for box, (name, paint) in enumerate(zip(self.activities, boxes, strict=True), 1):
             shapes[box] = dataclasses.replace(
                 shapes[box],
                 value=paint.text,
-                colour=blend(paint.colour, min(1, 0.4 + paint.heat)),
+                colour=blend(paint.colour, min(1, 2 * paint.heat)),
                 heat=paint.heat,
                 title=f"{name}\n{paint.title}",
             )
@@ -105,6 +105,6 @@ class Map:
                 title=f"{path_name(path)}\n{paint.title}",
                 choice={"path": list(path)},
             )
-            for path, paint in zip(paths, painter.paths(self.graphs, paths), strict=True)
+            for path, paint in zip(paths, lines, strict=True)
         ]
         return Scene("Process map", self._placement.size, shapes, links, painter.legend())

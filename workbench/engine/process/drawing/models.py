@@ -23,7 +23,7 @@ from workbench.engine.process.models.net import PetriNet
 if TYPE_CHECKING:
     from workbench.engine.process.conformance.result import Conformance
 
-NAME_WIDTH = 150
+NAME_WIDTH = 165
 PLACE, TERMINAL, SILENT, GATEWAY = (14, 14), (22, 22), (10, 10), (24, 24)
 # A model runs from left to right unless it would be much larger in this frame when run down.
 FRAME, MUCH_LARGER, MOST_SHAPES_TRIED_TWICE = (820, 700), 1.2, 300

@@ -39,13 +39,16 @@ class Painter:
     measure: str
     clock: Clock
 
-    def activities(self, graphs: Sequence[Graph], names: Sequence[str]) -> list[Paint]:
-        rows = [[graph.activities.get(name, ABSENT) for graph in graphs] for name in names]
-        return self._paint(graphs, rows)
-
-    def paths(self, graphs: Sequence[Graph], paths: Sequence[Path]) -> list[Paint]:
-        rows = [[graph.paths.get(path, ABSENT) for graph in graphs] for path in paths]
-        return self._paint(graphs, rows)
+    def paint(
+        self, graphs: Sequence[Graph], names: Sequence[str], paths: Sequence[Path]
+    ) -> tuple[list[Paint], list[Paint]]:
+        boxes = [[graph.activities.get(name, ABSENT) for graph in graphs] for name in names]
+        lines = [[graph.paths.get(path, ABSENT) for graph in graphs] for path in paths]
+        if self.measure in COUNTS:
+            return self._paint(graphs, boxes), self._paint(graphs, lines)
+        # Service and waiting share a scale, so that the reddest thing is the slowest.
+        paints = self._paint(graphs, boxes + lines)
+        return paints[: len(boxes)], paints[len(boxes) :]
 
     def legend(self) -> list[Key]:
         if self.measure in COUNTS:
@@ -117,7 +120,9 @@ class ComparingPainter(Painter):
         changes = [self._value(row[1], graphs[1]) - self._value(row[0], graphs[0]) for row in rows]
         paints = []
         for row, change, share in zip(rows, changes, _scaled(changes), strict=True):
-            lines = map("{}: {}".format, self.names, map(self._describe, row))
+            lines = [
+                f"{name}: {self._describe(it)}" for name, it in zip(self.names, row, strict=True)
+            ]
             colour, heat = ORANGE if share > 0 else BLUE, abs(share) ** 0.6
             paints.append(Paint(self._spell(change), colour, heat, abs(share), "\n".join(lines)))
         return paints

@@ -10,10 +10,11 @@ import numpy as np
 from workbench.engine.process.layout import Edge, Point, Route, Size, lay_out
 from workbench.engine.process.models.bitsets import reachable
 
-LABEL = (44, 11)
+LABEL = (46, 11)
+LOOP = 26
 # Past this many boxes the map is a tangle whatever we do, and labels slow Graphviz down.
 MOST_BOXES_WITH_CARE = 62
-BENDS = (35, 70, 110, 160, 220, 300, 400)
+BENDS = (20, 45, 75, 110, 160, 220, 300)
 CLEARANCE = 5
 _SHARES = np.linspace(0, 1, 41)[:, None]
 _BEZIER = np.hstack([(1, 3, 3, 1)[k] * _SHARES**k * (1 - _SHARES) ** (3 - k) for k in range(4)])
@@ -37,6 +38,10 @@ class Placement:
         self._labels = np.empty((0, 2))
         self._routes: dict[tuple[int, int], Route] = {}
         for edge, laid, (points, middle) in zip(edges, downward, layout.routes, strict=False):
+            if edge.source == edge.target:  # Graphviz's loops are too tight for a thick line
+                loop = self._loop(edge.source).tolist()
+                points = [(x, y) for x, y in loop]
+                middle = loop[0][0] + LOOP + LABEL[0] / 2, self.centres[edge.source][1]
             points = points if laid.source == edge.source else points[::-1]
             route = Route(points, self._take(middle or points[len(points) // 2]))
             self._routes[edge.source, edge.target] = route
@@ -51,7 +56,7 @@ class Placement:
     def _take(self, middle: Point) -> Point:
         """Reserve room for a label, and give the point where its text begins."""
         self._labels = np.vstack([self._labels, middle])
-        return middle[0] - LABEL[0] / 2 + 5, middle[1]
+        return middle[0] - LABEL[0] / 2 + 7, middle[1]
 
     def _free_label(self, samples: np.ndarray) -> Point | None:
         if not self._careful:
@@ -63,7 +68,7 @@ class Placement:
 
     def _loop(self, box: int) -> np.ndarray:
         side = self._centres[box] + (self._halves[box, 0], 0)
-        return side + np.array([(0, -6), (26, -14), (26, 14), (0, 6)])
+        return side + np.array([(0, -8), (LOOP + 8, -24), (LOOP + 8, 24), (0, 8)])
 
     def _curve(self, source: int, target: int) -> np.ndarray:
         """Of a fan of curves, the one that passes under boxes least, and then bends least."""
@@ -80,7 +85,7 @@ class Placement:
             return curves[0]
         samples = (_BEZIER @ curves)[:, 2:-2]
         hidden = _inside(samples, self._centres, self._halves + CLEARANCE).sum(axis=1)
-        return curves[np.argmin(hidden + np.hypot(*bends.T) / 120)]
+        return curves[np.argmin(hidden + np.hypot(*bends.T) / 45)]
 
     def _border(self, box: int, towards: np.ndarray) -> np.ndarray:
         offsets = towards - self._centres[box]
