@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from workbench.cli import aql, cube, lab
+from workbench.cli import aql, cube, lab, sort
 from workbench.cli.arguments import Parser
 from workbench.engine.errors import WorkbenchError
 
@@ -21,8 +21,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     lab.add_command(commands)
     aql.add_command(commands)
     cube.add_command(commands)
+    sort.add_command(commands)
     options, others = parser.parse_known_args(arguments)
     try:
+        if options.command == "sort":
+            return sort.run(others)
         if options.command == "lab":
             lab.run(others)
         elif others:

@@ -7,17 +7,15 @@ straggler: those are set aside, radix-sorted and merged back in. Shuffled keys a
 from typing import Any
 
 import numpy as np
-from numba.extending import intrinsic
 
 from workbench.engine.columns.kernels import (
     inlined,
     kernel,
     part_of_kernel,
-    pointer,
     signed,
-    types,
     unsigned,
 )
+from workbench.engine.sorting.memory import advance, words_of
 
 # How many places a key may move by insertion.
 REACH = 32
@@ -25,22 +23,6 @@ RADIX_BITS = 11
 BUCKETS = 1 << RADIX_BITS
 # Bucket counts, then a stack of (start, stop). Each level takes its bits off a key's 64.
 WORK_WORDS = BUCKETS + 2 * BUCKETS * (64 // RADIX_BITS + 1)
-
-
-@intrinsic
-def _advance(typing: Any, values: Any, count: Any) -> Any:
-    """A pointer to the values that follow the first `count`."""
-
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.gep(args[0], [args[1]])
-
-    return values(values, types.int64), build
-
-
-@inlined
-def words_of(array: Any) -> Any:
-    """A pointer into an int64 array, which the kernel's caller must keep alive."""
-    return pointer(signed(array.ctypes.data), np.int64)
 
 
 @inlined
@@ -124,7 +106,7 @@ def sort_pairs(
         return
 
     # The gap that the stragglers left is just the room that sorting them needs.
-    _radix_sort(spare_keys, spare_items, _advance(keys, kept), _advance(items, kept), aside, work)
+    _radix_sort(spare_keys, spare_items, advance(keys, kept), advance(items, kept), aside, work)
 
     # Once a key is a straggler, every later equal one is too, so ties go to the stragglers.
     while aside > 0:
@@ -149,7 +131,7 @@ def _is_ascending(keys: np.ndarray) -> bool:
 def _sort(keys: np.ndarray, order: np.ndarray, spare: np.ndarray) -> None:
     count = len(keys)
     spare_keys = words_of(spare)
-    spare_items, work = _advance(spare_keys, count), _advance(spare_keys, 2 * count)
+    spare_items, work = advance(spare_keys, count), advance(spare_keys, 2 * count)
     sort_pairs(words_of(keys), words_of(order), spare_keys, spare_items, 0, count, work)
 
 
