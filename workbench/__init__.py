@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from workbench.engine.process.log.log import EventLog
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.process.similarity.library import ProcessLibrary
+    from workbench.engine.streams.actions.outlets import Outlets
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
@@ -42,6 +43,7 @@ _MODULE_OF = {
     "Cube": "workbench.engine.cubes.cube",
     "EventLog": "workbench.engine.process.log.log",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
+    "Outlets": "workbench.engine.streams.actions.outlets",
     "ProcessLibrary": "workbench.engine.process.similarity.library",
     "ProcessMap": "workbench.extension.process.widget",
     "ProcessModel": "workbench.engine.process.models.model",
@@ -63,6 +65,7 @@ __all__ = [
     "FileError",
     "Hierarchy",
     "LimitError",
+    "Outlets",
     "ProcessError",
     "ProcessLibrary",
     "ProcessMap",
