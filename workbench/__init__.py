@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.streams.actions.outlets import Outlets
+    from workbench.engine.streams.feeds.feed import Feed
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
@@ -42,6 +43,7 @@ _MODULE_OF = {
     "ConformanceChecker": "workbench.engine.process.conformance.checker",
     "Cube": "workbench.engine.cubes.cube",
     "EventLog": "workbench.engine.process.log.log",
+    "Feed": "workbench.engine.streams.feeds.feed",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
     "Outlets": "workbench.engine.streams.actions.outlets",
     "ProcessLibrary": "workbench.engine.process.similarity.library",
@@ -62,6 +64,7 @@ __all__ = [
     "Cube",
     "CubeError",
     "EventLog",
+    "Feed",
     "FileError",
     "Hierarchy",
     "LimitError",
