@@ -98,9 +98,10 @@ class Dispatcher:
         """Go on while messages arrive, then record the rest as failures and end the threads."""
         self._is_closed = True
         lanes = self._open_lanes().values()
-        delivered = -1
-        while delivered < (delivered := sum(lane.delivered for lane in lanes)):
-            if self.drain(self._outlets.timeout):
+        while True:
+            delivered = sum(lane.delivered for lane in lanes)
+            is_drained = self.drain(self._outlets.timeout)
+            if is_drained or sum(lane.delivered for lane in lanes) == delivered:
                 break
         for lane in lanes:
             lane.close()

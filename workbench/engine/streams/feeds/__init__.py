@@ -1,0 +1,1 @@
+"""Feeds: windows whose rules are Python functions."""

@@ -1,0 +1,75 @@
+"""The options of a window, checked."""
+
+import numbers
+from dataclasses import dataclass
+from typing import Any, Self
+
+from workbench.engine.errors import StreamError, suggest
+from workbench.engine.streams.feeds import times
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    size: int  # rows, or nanoseconds
+    matches: int
+    is_timed: bool
+    match_type: str
+    consecutive: bool
+    restarts: bool
+
+    @classmethod
+    def read(
+        cls,
+        window_size: Any,
+        number_of_matches: Any,
+        window_type: object,
+        match_type: object,
+        consecutive: object,
+        reset_strategy: object,
+    ) -> Self:
+        is_timed = _choice("window_type", window_type, "size", "time") == "time"
+        match_type = _choice("match_type", match_type, "standard", "match_recognise", "every")
+        restarts = _choice("reset_strategy", reset_strategy, "restart", "no_restart") == "restart"
+        if not isinstance(consecutive, bool):
+            word = _choice("consecutive", consecutive, "consecutive", "non_consecutive")
+            consecutive = word == "consecutive"
+
+        size = times.duration(window_size) if is_timed else _count(window_size)
+        if size is None or size <= 0:
+            unit = "number of seconds or timedelta" if is_timed else "whole number of rows"
+            raise StreamError(f"`window_size` must be a positive {unit}, not {window_size!r}.")
+        if number_of_matches is None and match_type == "every":
+            number_of_matches = 1
+        matches = _count(number_of_matches)
+        if matches is None:
+            raise StreamError(
+                f"`number_of_matches` must be a whole number, not {number_of_matches!r}.",
+                hint="It is how many accepted rows make the window fire. With 0 it only stores.",
+            )
+        return cls(size, matches, is_timed, match_type, consecutive, restarts)
+
+    def __str__(self) -> str:
+        size = f"{self.size / times.SECOND:g} s" if self.is_timed else f"{self.size:,} rows"
+        words = [size, self.match_type, f"fires at {self.matches:,}"]
+        if not self.matches:
+            return f"{size}, only stores"
+        if self.match_type != "every":
+            words.append("consecutive" if self.consecutive else "non_consecutive")
+            words.append("restart" if self.restarts else "no_restart")
+        return ", ".join(words)
+
+
+def _count(value: object) -> int | None:
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool) and int(value) >= 0:
+        return int(value)
+    return None
+
+
+def _choice(option: str, value: object, *choices: str) -> str:
+    """Each choice may also be in camel case, as in `noRestart`."""
+    for choice in choices:
+        first, _, second = choice.partition("_")
+        if isinstance(value, str) and value in (choice, first + second.title()):
+            return choice
+    hint = suggest(str(value), choices, "choices")
+    raise StreamError(f"`{option}` cannot be {value!r}.", hint=hint)
