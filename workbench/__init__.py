@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.streams.actions.outlets import Outlets
     from workbench.engine.streams.feeds.feed import Feed
+    from workbench.engine.streams.ranges.sorted_range import SortedRange
+    from workbench.engine.streams.ranges.unsorted_range import UnsortedRange
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
     from workbench.engine.workspace import Workspace, aql, default_workspace
@@ -51,6 +53,8 @@ _MODULE_OF = {
     "ProcessModel": "workbench.engine.process.models.model",
     "Result": "workbench.engine.tables.result",
     "ResultTable": "workbench.extension.table.widget",
+    "SortedRange": "workbench.engine.streams.ranges.sorted_range",
+    "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
     "Workspace": "workbench.engine.workspace",
     "aql": "workbench.engine.workspace",
     "default_workspace": "workbench.engine.workspace",
@@ -76,9 +80,11 @@ __all__ = [
     "QueryError",
     "Result",
     "ResultTable",
+    "SortedRange",
     "StreamError",
     "TableError",
     "TimedOut",
+    "UnsortedRange",
     "WorkbenchError",
     "Workspace",
     "aql",

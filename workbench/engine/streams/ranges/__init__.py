@@ -1,0 +1,1 @@
+"""Almost-sorted values and tables, read as sorted ranges."""
