@@ -40,15 +40,15 @@ export function mapControls(view) {
   const changed = changeDetector();
   function draw({ view: name, content }) {
     settings.hidden = name !== "map";
-    element.hidden = !content.bottlenecks?.length;
+    element.hidden = !content.notable?.entries.length;
     if (settings.hidden) return;
     activities.show(content.activities.shown, part(content.activities), content.activities.most);
     paths.show(content.paths.percent, part(content.paths));
     measure.show(content.measures, view.get("measure"));
     note.hidden = content.activities.shown === content.activities.total;
-    if (!changed(content.bottlenecks)) return;
-    const entries = content.bottlenecks.map((it) => entry(view, it));
-    element.replaceChildren(heading("Where most time is lost"), ...entries);
+    if (!changed(content.notable)) return;
+    const entries = content.notable.entries.map((it) => entry(view, it));
+    element.replaceChildren(heading(content.notable.heading), ...entries);
   }
   return { settings, element, draw };
 }

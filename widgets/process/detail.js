@@ -6,6 +6,7 @@ import { changeDetector, h, iconButton } from "../shared/dom.js";
 export function entry(view, { text, note, share = 0, choice }) {
   const onclick = () => view.set({ selected: choice });
   const button = h("button.wb-entry", { onclick }, text, note && h(".wb-caption", {}, note));
+  button.classList.toggle("wb-plain", !share);
   button.style.setProperty("--wb-share", `${100 * share}%`);
   return button;
 }

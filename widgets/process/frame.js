@@ -68,12 +68,14 @@ export function toolbar(view) {
   const code = h("button.wb-button", { onclick: showCode }, icon("code"), "Code");
   const showExports = () => openMenu(view, download, exports(view));
   const download = h("button.wb-button", { onclick: showExports }, icon("download"), "Export");
+  const enlarge = () => (document.fullscreenElement ? document.exitFullscreen() : view.element.requestFullscreen());
+  const fullScreen = document.fullscreenEnabled && h("button.wb-button", { onclick: enlarge }, "Full screen");
   const element = h(
     ".wb-bar.wb-toolbar",
     {},
     h(".wb-group.wb-tabs", {}, tabs),
     h(".wb-spacer"),
-    h(".wb-group", {}, filters && [undo, redo, code], download),
+    h(".wb-group", {}, filters && [undo, redo, code], download, fullScreen),
   );
   function draw({ history, view: shown }) {
     tabs.forEach((tab, at) => (tab.ariaPressed = views[at] === shown));

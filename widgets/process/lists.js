@@ -4,6 +4,8 @@ import { changeDetector, count, h, obey } from "../shared/dom.js";
 import { stepper } from "../shared/stepper.js";
 import { deselect, filterButtons } from "./detail.js";
 
+const MOST_NAMED_STEPS = 14;
+
 const percent = (share) => `${(100 * share).toFixed(1)}%`;
 
 function tinted(tag, colour, attributes, ...children) {
@@ -16,7 +18,8 @@ function sequence({ steps, more }) {
   const step = ([name, colour, times]) =>
     tinted("span.wb-step", colour, { title: name }, h("span", {}, name), times > 1 && h("b", {}, `×${times}`));
   const rest = more > 0 && h("span.wb-muted", {}, `+${count(more)}`);
-  return h(".wb-sequence", {}, steps.map(step), rest);
+  const kind = steps.length > MOST_NAMED_STEPS ? ".wb-strip" : "";
+  return h(`.wb-sequence${kind}`, {}, steps.map(step), rest);
 }
 
 function span({ waited, began, ended, colour }) {

@@ -3,7 +3,7 @@
 import { h, obey } from "../shared/dom.js";
 import { viewport } from "./viewport.js";
 
-const [SHORTEST, TALLEST] = [440, 760];
+const [SHORTEST, TALLEST] = [440, 820];
 const HELP = "N and P go through the parts, Enter selects, arrows pan, + and - zoom, 0 fits.";
 
 const choiceOf = (part) => JSON.parse(part.dataset.choice);
@@ -28,7 +28,7 @@ export function picture(view) {
     let any = false;
     for (const part of parts()) {
       const own = choiceOf(part);
-      const isIt = own.path ? String(part.dataset.choice) === JSON.stringify(choice) : own.activity === activity;
+      const isIt = own.path ? JSON.stringify(own) === JSON.stringify(choice) : own.activity === activity;
       const touches = own.path ? activity != null && own.path.includes(activity) : ends.includes(own.activity);
       part.classList.toggle("wb-selected", isIt);
       part.classList.toggle("wb-near", isIt || touches);
@@ -74,8 +74,10 @@ export function picture(view) {
       // The height is settled when a view opens, so that a slider never moves under the pointer.
       const afresh = name !== shown.name || filters?.length !== shown.filters;
       if (name !== shown.name) {
-        const height = Math.max(filters || content.fit ? SHORTEST : 120, picture.size[1] + 30);
-        port.element.style.minHeight = `${Math.min(TALLEST, height)}px`;
+        const [width, height] = picture.size;
+        const shortest = filters || content.fit ? SHORTEST : 120;
+        const fitted = `min(${height}px, ${(100 * height) / width}cqw) + 30px`;
+        port.element.style.minHeight = `clamp(${shortest}px, ${fitted}, ${TALLEST}px)`;
       }
       const parsed = new DOMParser().parseFromString(picture.svg, "image/svg+xml");
       port.show(parsed.documentElement, picture.size, { afresh });

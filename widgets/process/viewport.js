@@ -6,7 +6,7 @@ const PADDING = 10;
 const ZOOM_STEP = 1.3;
 const PAN_STEP = 60;
 const CLICK_SLOP = 4;
-const [SMALLEST, LEGIBLE, LARGEST_FIT, LARGEST] = [0.02, 0.52, 1.1, 4];
+const [SMALLEST, SMALLEST_OVERVIEW, LEGIBLE, LARGEST_FIT, LARGEST] = [0.02, 0.42, 0.8, 1.1, 4];
 
 export function viewport(view) {
   const svg = document.createElementNS("http://www.w3.org/2000/svg", "svg");
@@ -21,7 +21,7 @@ export function viewport(view) {
     apply();
   }
   function zoom(factor, atX = element.clientWidth / 2, atY = element.clientHeight / 2) {
-    factor = Math.min(LARGEST, Math.max(SMALLEST, scale * factor)) / scale;
+    factor = Math.min(LARGEST, Math.max(Math.min(SMALLEST, scale), scale * factor)) / scale;
     scale *= factor;
     pan((atX - x) * (1 - factor), (atY - y) * (1 - factor));
   }
@@ -29,7 +29,8 @@ export function viewport(view) {
   function frame(box, smallest) {
     const room = [element.clientWidth - 2 * PADDING, element.clientHeight - 2 * PADDING];
     if (room[0] <= 0) return;
-    scale = Math.max(smallest, Math.min(LARGEST_FIT, room[0] / box.width, room[1] / box.height));
+    scale = Math.min(LARGEST_FIT, room[0] / box.width, room[1] / box.height);
+    if (scale < smallest) scale = LEGIBLE;
     const start = layer.querySelector(".wb-shape")?.transform.baseVal[0].matrix ?? { e: 0, f: 0 };
     function offset(space, from, length, anchor) {
       const spare = space - length * scale;
@@ -39,10 +40,10 @@ export function viewport(view) {
     [x, y] = [offset(room[0], box.x, box.width, start.e), offset(room[1], box.y, box.height, start.f)];
     apply();
   }
-  const settle = () => moved || frame({ x: 0, y: 0, width: size[0], height: size[1] }, LEGIBLE);
+  const settle = () => moved || frame({ x: 0, y: 0, width: size[0], height: size[1] }, SMALLEST_OVERVIEW);
   function fit() {
-    frame(layer.getBBox(), SMALLEST);
-    moved = scale < LEGIBLE;
+    frame(layer.getBBox(), 0);
+    moved = scale < SMALLEST_OVERVIEW;
   }
   /** Bring the middle of a part into view. */
   function reveal(part) {

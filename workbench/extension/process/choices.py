@@ -5,7 +5,7 @@ A choice is a dict with one of the keys of `SHAPES`. A filter is a choice, perha
 
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from workbench.engine.errors import ProcessError
+from workbench.engine.errors import ProcessError, suggest
 from workbench.engine.process.drawing.maps import path_name
 from workbench.engine.process.drawing.models import DEVIATIONS
 from workbench.engine.process.drawing.scene import Choice
@@ -41,6 +41,11 @@ def checked(choice: Choice) -> Choice:
     if not is_valid or (kind in ("path", "deviation") and len(choice[kind]) != 2):
         hint = f"Write one of: {', '.join(SHAPES.values())}."
         raise ProcessError(f"{choice!r} is not something to choose or filter by.", hint=hint)
+    if kind == "deviation" and (how := choice[kind][1]) not in (None, *DEVIATIONS):
+        hint = suggest(str(how), list(DEVIATIONS), "kinds")
+        raise ProcessError(f"There is no kind of deviation `{how}`.", hint=hint)
+    if None in choice.get("variant", ()):
+        raise ProcessError(f"A step of the variant {choice[kind]!r} has no activity.")
     names = {key: [None if it is None else str(it) for it in choice[key]] for key in lists}
     return choice | (names if kind in lists else {kind: str(choice[kind])})
 

@@ -16,12 +16,13 @@ from workbench.engine.process.drawing.scene import Choice
 from workbench.engine.process.drawing.text import brief_duration
 from workbench.engine.process.log.log import EventLog
 from workbench.engine.process.models.model import ProcessModel
+from workbench.extension.process.choices import describe
 from workbench.extension.process.study import Study
 
 if TYPE_CHECKING:
     from workbench.engine.process.conformance.result import Conformance
 
-MOST_BOTTLENECKS, MOST_DEVIATIONS = 5, 30
+MOST_BOTTLENECKS, MOST_DIFFERENCES, MOST_DEVIATIONS = 5, 8, 30
 # Sorting mends this, so it needs nobody's attention.
 HARMLESS = ("out of order",)
 
@@ -62,6 +63,30 @@ def bottlenecks(map: Map, clock: Clock) -> list[Screen]:
         }
         for path in worst
     ]
+
+
+def differences(map: Map, names: Sequence[str]) -> list[Screen]:
+    """The activities and paths whose share of cases differs most between two cohorts."""
+    parts: list[tuple[Choice, list[Figures]]] = [
+        ({"activity": name}, [graph.activities.get(name, ABSENT) for graph in map.graphs])
+        for name in map.activities
+    ]
+    parts += [
+        ({"path": list(path)}, [graph.paths.get(path, ABSENT) for graph in map.graphs])
+        for path in map.paths(100)
+    ]
+    entries: list[Screen] = []
+    for choice, figures in parts:
+        first, second = (
+            it.cases / max(graph.cases, 1) for it, graph in zip(figures, map.graphs, strict=True)
+        )
+        if first != second:
+            note = f"{first:.0%} of {names[0]}, {second:.0%} of {names[1]}"
+            share = abs(second - first)
+            entries.append(
+                {"text": describe(choice), "note": note, "share": share, "choice": choice}
+            )
+    return sorted(entries, key=lambda entry: -entry["share"])[:MOST_DIFFERENCES]
 
 
 def _deviations(conformance: Conformance, clock: Clock) -> list[Screen]:

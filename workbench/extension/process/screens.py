@@ -6,7 +6,7 @@ from typing import Any
 from workbench.engine.errors import LimitError, ProcessError
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.drawing import bpmn_scene, net_scene, to_svg
-from workbench.engine.process.drawing.maps import MOST_ACTIVITIES, USUAL_ACTIVITIES
+from workbench.engine.process.drawing.maps import MOST_ACTIVITIES
 from workbench.engine.process.drawing.painting import COUNTS, TIMES, ComparingPainter, Painter
 from workbench.engine.process.drawing.scene import Choice, Scene
 from workbench.extension.process import choices, lists, panels
@@ -70,7 +70,7 @@ def process_map(
 ) -> Drawn:
     total, clock, comparison = len(study.activities), study.log.events.clock, subject.comparison
     most = min(total, MOST_ACTIVITIES)
-    map = study.map(min(activities or USUAL_ACTIVITIES, most))
+    map = study.map(min(activities or study.usual_activities, most))
     percent = map.usual_percent if percent is None else percent
     paths, detail = map.paths(percent), None
     is_part = choice and choices.kind_of(choice) in ("activity", "path")
@@ -79,23 +79,23 @@ def process_map(
         if "path" in choice and (path := tuple(choice["path"])) not in paths:
             paths.append(path)
 
-    worst = []
     if comparison:
         painter: Painter = ComparingPainter(measure, clock, comparison.names)
+        heading, entries = "Largest differences", panels.differences(map, comparison.names)
     else:
-        painter = Painter(measure, clock)
-        worst = study.remember("bottlenecks", map, lambda: panels.bottlenecks(map, clock))
+        painter, heading = Painter(measure, clock), "Where most time is lost"
+        entries = study.remember("bottlenecks", map, lambda: panels.bottlenecks(map, clock))
     content = {
         "activities": {"shown": len(map.activities), "total": total, "most": most},
         "paths": {"shown": len(paths), "total": map.path_count, "percent": percent},
         "measures": COUNTS + TIMES if clock.timed else COUNTS,
-        "bottlenecks": worst,
+        "notable": {"heading": heading, "entries": entries},
     }
     sentences = [
         f"The map has {len(map.activities):,} of {total:,} activities, "
         f"and {len(paths):,} of their {map.path_count:,} paths."
     ]
-    sentences += [f"Most time is lost on {it['text']}: {it['note']}." for it in worst[:1]]
+    sentences += [f"{heading}: {it['text']} ({it['note']})." for it in entries[:1]]
     if not comparison:
         sentences[:0] = [it.strip() for it in study.log.summary().split(";")[1:]]
     return Drawn(content, detail, map.scene(paths, painter), sentences)
@@ -104,7 +104,8 @@ def process_map(
 def model(trail: Trail, view: str, choice: Choice | None) -> Drawn:
     study = trail.studies[-1] if trail.studies else None
     clock = study.log.events.clock if study else Clock()
-    shown, conformance, content = trail.model, None, {}
+    shown, conformance = trail.model, None
+    content: Screen = {}
     try:
         conformance = trail.conformance
     except (ProcessError, LimitError) as error:  # the model is still worth seeing

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from workbench.engine.process.drawing.maps import Map, rank_activities
+from workbench.engine.process.drawing.maps import Map, rank_activities, usual_activities
 from workbench.engine.process.drawing.scene import Choice
 from workbench.engine.process.log.log import EventLog
 from workbench.engine.process.models.model import ProcessModel
@@ -37,6 +37,10 @@ class Study:
     @functools.cached_property
     def activities(self) -> list[str]:
         return rank_activities(self._cohorts)
+
+    @functools.cached_property
+    def usual_activities(self) -> int:
+        return usual_activities(len(self.activities), self.map)
 
     def _map(self, activities: int) -> Map:
         return Map(self._cohorts, self.activities[:activities])

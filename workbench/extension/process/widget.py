@@ -46,7 +46,7 @@ class ProcessMap(View):
     algorithm = traitlets.Enum(ALGORITHMS, "inductive", allow_none=True).tag(sync=True)
     noise = traitlets.Float(0.2, min=0, max=1).tag(sync=True)
     method = traitlets.Enum(["align", "replay"], None, allow_none=True).tag(sync=True)
-    selected = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
+    selected: Any = traitlets.Dict(default_value=None, allow_none=True).tag(sync=True)
     filters = traitlets.List(traitlets.Dict()).tag(state=True)
     page = traitlets.Int(0, min=0).tag(sync=True)
     event_page = traitlets.Int(0, min=0).tag(sync=True)
@@ -72,25 +72,29 @@ class ProcessMap(View):
         return Trail(self._subject, self.filters, self.algorithm, self.noise, self.method)
 
     @property
-    def log(self) -> EventLog:
-        """The log after the filters. The sliders change only the picture."""
+    def _only_trail(self) -> Trail:
         if self._subject.comparison:
             raise ProcessError("A comparison has two logs.", hint="They are its `.logs`.")
-        return self._trail.study.log
+        return self._trail
+
+    @property
+    def log(self) -> EventLog:
+        """The log after the filters. The sliders change only the picture."""
+        return self._only_trail.study.log
 
     @property
     def code(self) -> str:
         """Python that leaves `log` in a variable `filtered`, from the notebook's variables."""
-        return self._trail.code()
+        return self._only_trail.code()
 
     @property
     def model(self) -> ProcessModel:
-        return self._trail.model
+        return self._only_trail.model
 
     @property
     def conformance(self) -> Conformance | None:
         """How `log` follows `model`."""
-        return self._trail.conformance
+        return self._only_trail.conformance
 
     @property
     def svg(self) -> str:

@@ -43,7 +43,7 @@ def graph_of(events: Events, among: Collection[str]) -> Graph:
     kept = np.array([label in among for label in events.labels], bool)
     if not kept.all():
         events = events.keep_events(kept[events.codes])
-    paths = {}
+    paths: dict[Path, Figures] = {}
     if passing := cases - len(events.cases):
         paths[None, None] = Figures(passing, passing)
     if not len(events):

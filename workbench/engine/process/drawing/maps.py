@@ -1,9 +1,10 @@
 """The process map of one log, or of two cohorts at once."""
 
+import bisect
 import dataclasses
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -21,11 +22,12 @@ from workbench.engine.process.drawing.scene import (
 from workbench.engine.process.events import Events
 from workbench.engine.process.layout import Edge
 
-USUAL_ACTIVITIES = 24
+USUAL_ACTIVITIES, FEWEST_USUAL_ACTIVITIES = 24, 10
+LEGIBLE_SIZE = (980, 1050)  # in a notebook's cell, a larger map's text is too small
 USUAL_PATHS_AN_ACTIVITY, USUAL_PATHS = 1.9, 20
 # A browser stays quick up to here, and nobody can read more.
 MOST_ACTIVITIES, MOST_EXTRA_PATHS = 1_000, 1_000
-NAME_WIDTH, VALUE_WIDTH = 210, 52
+NAME_WIDTH, VALUE_WIDTH = 116, 46
 TERMINAL = (22, 22)
 
 
@@ -69,6 +71,7 @@ class Map:
             for path in self.paths(self.usual_percent)
         ]
         self._placement = Placement([shape.size for shape in self._shapes], edges)
+        self.size = self._placement.size
 
     def _ends(self, path: Path) -> tuple[int, int]:
         source, target = path
@@ -107,4 +110,18 @@ class Map:
             )
             for path, paint in zip(paths, lines, strict=True)
         ]
-        return Scene("Process map", self._placement.size, shapes, links, painter.legend())
+        return Scene("Process map", self.size, shapes, links, painter.legend())
+
+
+def usual_activities(total: int, map_of: Callable[[int], Map]) -> int:
+    """How many activities a map opens with: as many as can be read without zooming."""
+
+    def is_too_large(count: int) -> bool:
+        width, height = map_of(count).size
+        return width > LEGIBLE_SIZE[0] or height > LEGIBLE_SIZE[1]
+
+    most = min(total, USUAL_ACTIVITIES)
+    if most <= FEWEST_USUAL_ACTIVITIES or not is_too_large(most):
+        return most
+    # Each try reads the whole log, so there are few.
+    return bisect.bisect(range(most), False, lo=FEWEST_USUAL_ACTIVITIES + 1, key=is_too_large) - 1

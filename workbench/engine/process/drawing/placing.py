@@ -7,13 +7,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from workbench.engine.process.layout import Edge, Point, Route, Size, lay_out
+from workbench.engine.process.layout import Edge, Layout, Point, Route, Size, lay_out
 from workbench.engine.process.models.bitsets import reachable
 
 LABEL = (46, 11)
 LOOP = 26
 # Past this many boxes the map is a tangle whatever we do, and labels slow Graphviz down.
 MOST_BOXES_WITH_CARE = 62
+WIDE, MOST_BOXES_TRIED_TWICE = 900, 32
 BENDS = (20, 45, 75, 110, 160, 220, 300)
 CLEARANCE = 5
 _SHARES = np.linspace(0, 1, 41)[:, None]
@@ -32,7 +33,7 @@ class Placement:
         sources = {edge.source for edge in downward if edge.source != edge.target}
         end = len(boxes) - 1
         holders = [Edge(box, end, 0) for box in range(end) if box not in sources]
-        layout = lay_out(boxes, downward + holders, box_gap=14, layer_gap=16 if label else 40)
+        layout = _narrow_layout(boxes, downward + holders, layer_gap=16 if label else 40)
         self.size, self.centres = (layout.width, layout.height), layout.centres
         self._centres, self._halves = np.array(layout.centres), np.array(boxes) / 2
         self._labels = np.empty((0, 2))
@@ -43,7 +44,8 @@ class Placement:
                 points = [(x, y) for x, y in loop]
                 middle = loop[0][0] + LOOP + LABEL[0] / 2, self.centres[edge.source][1]
             points = points if laid.source == edge.source else points[::-1]
-            route = Route(points, self._take(middle or points[len(points) // 2]))
+            across, down = points[len(points) // 2]
+            route = Route(points, self._take(middle or (across + LABEL[0] / 2, down - LABEL[1])))
             self._routes[edge.source, edge.target] = route
 
     def route(self, source: int, target: int) -> Route:
@@ -91,6 +93,16 @@ class Placement:
         offsets = towards - self._centres[box]
         reach = np.abs(offsets / self._halves[box]).max(axis=1, keepdims=True)
         return self._centres[box] + offsets / np.maximum(reach, 1e-9)
+
+
+def _narrow_layout(boxes: Sequence[Size], edges: list[Edge], *, layer_gap: float) -> Layout:
+    """Weights keep the main flow straight, but can push its branches far apart."""
+    layout = lay_out(boxes, edges, box_gap=14, layer_gap=layer_gap)
+    if layout.width <= WIDE or len(boxes) > MOST_BOXES_TRIED_TWICE:
+        return layout
+    even = [edge._replace(weight=min(edge.weight, 1)) for edge in edges]
+    other = lay_out(boxes, even, box_gap=14, layer_gap=layer_gap)
+    return min(layout, other, key=lambda it: it.width)
 
 
 def _inside(points: np.ndarray, centres: np.ndarray, halves: np.ndarray) -> np.ndarray:

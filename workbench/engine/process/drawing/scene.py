@@ -3,12 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
-from workbench.engine.process.drawing.text import LINE_HEIGHT, NOTE_SIZE, text_width, wrap
+from workbench.engine.process.drawing.text import LINE_HEIGHT, NOTE_SIZE, is_whole, text_width, wrap
 from workbench.engine.process.layout import Point, Route, Size
 
 # These read on a light page and on a dark one.
 GREY, BLUE, RED, ORANGE, GREEN = "#98a2ae", "#2f7ad6", "#dc3d3d", "#ec8420", "#2fa37c"
 PADDING = 9
+STRETCHES = (1.2, 1.5, 1.9)
 
 type Kind = Literal["activity", "start", "end", "place", "silent", "exclusive", "parallel"]
 type Choice = dict[str, Any]
@@ -69,6 +70,11 @@ def activity_box(
 ) -> Shape:
     """A box that holds its text, and has room `beside` it for a value."""
     lines = wrap(name, widest)
+    # A wider box is better than a word cut in two, or a name cut short.
+    for stretch in STRETCHES:
+        if is_whole(lines, name):
+            break
+        lines = wrap(name, stretch * widest)
     widths = [text_width(line) + beside for line in lines]
     widths += [text_width(note, NOTE_SIZE) for note in notes]
     height = LINE_HEIGHT * (len(lines) + len(notes)) + 11

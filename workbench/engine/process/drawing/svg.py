@@ -70,7 +70,7 @@ def _spell(value: object) -> str:
     return _escape(value) if isinstance(value, str) else f"{value:.2f}".rstrip("0").rstrip(".")
 
 
-def _tag(name: str, content: str = "", **attributes: object) -> str:
+def _tag(name: str, content: str = "", /, **attributes: object) -> str:
     """`content` is markup. `font_size` is written `font-size`, and `class_` is `class`."""
     spelt = "".join(
         f' {key.rstrip("_").replace("_", "-")}="{_spell(value)}"'
@@ -80,7 +80,7 @@ def _tag(name: str, content: str = "", **attributes: object) -> str:
     return f"<{name}{spelt}>{content}</{name}>"
 
 
-def _text(text: str, x: float, y: float, size: int, **attributes: object) -> str:
+def _text(text: str, x: float, y: float, size: int, /, **attributes: object) -> str:
     """`y` is the middle of the line."""
     style = {"class_": "wb-ink", "fill": INK} | attributes
     return _tag("text", _escape(text), x=x, y=y + 0.35 * size, font_size=size, **style)

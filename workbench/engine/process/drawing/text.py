@@ -23,6 +23,7 @@ _WIDTHS = {
     for letter in letters
 }
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+_WORD = re.compile(r"[^\s_]+")
 _SHORT_UNITS = {"second": "s", "minute": "min", "hour": "h", "day": "d"}
 
 
@@ -49,7 +50,8 @@ def wrap(name: str, width: float) -> list[str]:
     >>> wrap("Check the customer's credit", 130), wrap("x" * 99, 30)
     (["Check the customer's", 'credit'], ['xxxx', 'xxxx', 'xxx…'])
     """
-    rest, lines = printable(name).strip(), []
+    rest = printable(name).strip()
+    lines: list[str] = []
     while rest and len(lines) < MOST_LINES:
         end = 1
         while end < min(len(rest), width) and text_width(rest[: end + 1]) <= width:
@@ -61,6 +63,15 @@ def wrap(name: str, width: float) -> list[str]:
     if rest:
         lines[-1] = lines[-1][:-1] + "…"
     return lines or [""]
+
+
+def is_whole(lines: list[str], name: str) -> bool:
+    """Whether the lines have each word of the name in one piece.
+
+    >>> is_whole(["W_Check", "credit"], "W_Check credit"), is_whole(["Che", "ck"], "Check")
+    (True, False)
+    """
+    return _WORD.findall(" ".join(lines)) == _WORD.findall(printable(name))
 
 
 def brief_count(count: float) -> str:
