@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import gc
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -94,6 +95,9 @@ def _quick_imports() -> Iterator[None]:
 
     That is safe for kernels which, like those that sort, call nothing but the C library.
     """
+    if "numba" not in sys.modules and "coverage" not in sys.modules:
+        # numba imports this test tool wherever it is installed.
+        sys.modules["coverage"] = None  # type: ignore[assignment]
     from numba.core.caching import Cache
     from numba.core.runtime import rtsys
 

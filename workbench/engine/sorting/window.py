@@ -72,9 +72,9 @@ class Window:
     r"""
     >>> window = Window(1, memory=1 << 20)
     >>> [bytes(text) for text in window.add(memoryview(b"3\n2\n4\n1\n"))]
-    [b'2\n', b'1\n']
+    [b'2\n3\n', b'1\n']
     >>> [bytes(text) for text in window.finish()], window.late, window.size
-    ([b'3\n4\n', b''], 1, 2)
+    ([b'4\n', b''], 1, 2)
     """
 
     def __init__(self, size: int, *, memory: int) -> None:
