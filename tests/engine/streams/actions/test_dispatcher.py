@@ -3,6 +3,7 @@ import subprocess
 import sys
 import threading
 
+import pyarrow as pa
 import pytest
 
 import workbench as wb
@@ -73,6 +74,15 @@ def test_history_is_recorded_and_not_sent(start, web_server, refusing_port):
         ("topic", None, '{"n":999999}'),
         ("hits", None, '{"n":999999}'),
     ]
+
+
+@pytest.mark.parametrize("type", [pa.string_view(), pa.dictionary(pa.int8(), pa.string())], ids=str)
+def test_any_layout_of_text_can_be_recorded(start, type):
+    chunks = [pa.array([text] * journal.KEPT, type) for text in "ab"]
+    rows = pa.table({"x": pa.chunked_array(chunks)})[:-1]
+    dispatcher = start().run(rows, action("log", "${x}")).run(rows[:1], action("kafka", "t"))
+    assert column(dispatcher.logs(), "message")[:2] == ["a", "b"]
+    assert column(dispatcher.failures(), "row") == ['{"x":"a"}']
 
 
 def test_a_stalled_destination_holds_up_no_other(start, web_server):

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from workbench.engine.databases import MASK
@@ -43,7 +42,10 @@ class Batch:
 
     def copy_of(self, start: int, stop: int) -> Batch:
         """Unlike a part, this lets go of the other rows' memory."""
-        return replace(self, rows=self.rows.take(np.arange(start, stop)))
+        part = self.rows[start:stop]
+        # Not `take`, which Arrow lacks for some types, such as Polars' text.
+        columns = [pa.concat_arrays(column.chunks) for column in part.columns]
+        return replace(self, rows=pa.Table.from_arrays(columns, schema=part.schema))
 
 
 class Content(NamedTuple):

@@ -49,7 +49,7 @@ class Options:
         return cls(size, matches, is_timed, match_type, consecutive, restarts)
 
     def __str__(self) -> str:
-        size = f"{self.size / times.SECOND:g} s" if self.is_timed else f"{self.size:,} rows"
+        size = f"{self.size / times.SECOND:g} s" if self.is_timed else f"size {self.size:,}"
         words = [size, self.match_type, f"fires at {self.matches:,}"]
         if not self.matches:
             return f"{size}, only stores"
