@@ -2,10 +2,7 @@
 
 import argparse
 import contextlib
-import gc
-import sys
 import time
-from collections.abc import Iterator
 from typing import Any
 
 from workbench.cli.arguments import Parser
@@ -31,8 +28,8 @@ def add_command(commands: argparse._SubParsersAction[Parser]) -> None:
 def run(arguments: list[str]) -> int:
     started = time.perf_counter_ns()
     options = _parser().parse_args(_with_comment_attached(arguments))
-    with _quick_imports():
-        from workbench.cli import sort_run  # loads the kernels, which --help does without
+    from workbench.cli import sort_run  # loads the kernels, which --help does without
+
     return sort_run.run(options, arguments, started)
 
 
@@ -87,28 +84,3 @@ def _boolean(text: str) -> bool:
     if text.lower() not in TRUE_WORDS + FALSE_WORDS:
         raise argparse.ArgumentTypeError(f"expected true or false, not {text!r}")
     return text.lower() in TRUE_WORDS
-
-
-@contextlib.contextmanager
-def _quick_imports() -> Iterator[None]:
-    """Load cached kernels without numba's compiler, whose imports outlast most sorts.
-
-    That is safe for kernels which, like those that sort, call nothing but the C library.
-    """
-    if "numba" not in sys.modules and "coverage" not in sys.modules:
-        # numba imports this test tool wherever it is installed.
-        sys.modules["coverage"] = None  # type: ignore[assignment]
-    from numba.core.caching import Cache
-    from numba.core.runtime import rtsys
-
-    def load_only(cache: Any, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with cache._guard_against_spurious_io_errors():
-            return cache._load_overload(signature, context)
-
-    usual, Cache.load_overload = Cache.load_overload, load_only
-    try:
-        yield
-    finally:
-        Cache.load_overload = usual
-    gc.freeze()  # or Python searches all of numba for garbage as it exits

@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from workbench.engine.errors import FileError, LimitError
-from workbench.engine.sorting import window as window_module
+from workbench.engine.sorting import layout
 from workbench.engine.sorting.lines import Lines
 from workbench.engine.sorting.sorter import Sorter, whole_lines
 from workbench.engine.sorting.window import Window
@@ -127,7 +127,7 @@ def test_the_named_window_is_not_far_too_large(lateness):
 
 
 def test_hopeless_lines_do_not_grow_the_window_without_end():
-    window = Window(1024, memory=4 * window_module.GROWTH_LIMIT_BYTES)
+    window = Window(1024, memory=4 * layout.GROWTH_LIMIT_BYTES)
     for block in range(100):
         window.add(memoryview(b"%06d\n" % block * 20_000 + b"\n"))
-    assert window.size * window_module.LINE_OVERHEAD <= window_module.GROWTH_LIMIT_BYTES
+    assert window.size * layout.LINE_OVERHEAD <= layout.GROWTH_LIMIT_BYTES

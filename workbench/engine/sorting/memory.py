@@ -21,9 +21,14 @@ def advance(typing: Any, values: Any, count: Any) -> Any:
 
 
 @inlined
+def words_at(address: int) -> Any:
+    return pointer(address, np.int64)
+
+
+@inlined
 def words_of(array: Any) -> Any:
     """A pointer into an int64 array, which the kernel's caller must keep alive."""
-    return pointer(signed(array.ctypes.data), np.int64)
+    return words_at(signed(array.ctypes.data))
 
 
 def _from_libc(name: str, returns: ir.Type, *takes: ir.Type) -> Any:

@@ -15,14 +15,11 @@ from workbench.engine.columns.kernels import (
     signed,
     unsigned,
 )
+from workbench.engine.sorting.layout import BUCKETS, WORK_WORDS
 from workbench.engine.sorting.memory import advance, words_of
 
 # How many places a key may move by insertion.
 REACH = 32
-RADIX_BITS = 11
-BUCKETS = 1 << RADIX_BITS
-# Bucket counts, then a stack of (start, stop). Each level takes its bits off a key's 64.
-WORK_WORDS = BUCKETS + 2 * BUCKETS * (64 // RADIX_BITS + 1)
 
 
 @inlined

@@ -26,14 +26,18 @@ def whole_lines(chunks: Iterable[bytes], *, longest: int) -> Iterator[memoryview
     for chunk in chunks:
         end = chunk.rfind(b"\n") + 1
         if end:
-            view = memoryview(chunk)[:end]
-            yield memoryview(b"".join([unfinished, view])) if unfinished else view
-            unfinished.clear()
+            start = 0
+            if unfinished:
+                start = chunk.find(b"\n") + 1
+                yield memoryview(unfinished + chunk[:start])
+                unfinished = bytearray()
+            if start < end:
+                yield memoryview(chunk)[start:end]
         unfinished += chunk[end:]
         if len(unfinished) > longest:
             raise LimitError(f"A line is longer than {longest:,} bytes, too long for this memory.")
     if unfinished:
-        yield memoryview(bytes(unfinished + b"\n"))
+        yield memoryview(unfinished + b"\n")
 
 
 class Sorter:

@@ -9,56 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel
 from workbench.engine.errors import LimitError
+from workbench.engine.sorting.layout import ABSENT, HELD, LATE, LINE_OVERHEAD, WRITTEN
 from workbench.engine.sorting.lines import Lines, count_lines
+from workbench.engine.sorting.native import kernel
 
-# The window stops doubling once it holds this much, or hopeless lines would grow it without end.
-GROWTH_LIMIT_BYTES = 8 << 20
-# What sorting a line takes beside its text.
-LINE_OVERHEAD = 64
 # More marks make the window that the warning names tighter: 8 overshoot by a quarter at most.
 MARKS_PER_SCALE = 8
 
-ABSENT, HELD, WRITTEN, LATE = range(4)
-
-
-@kernel("UniTuple(int64, 3)(int64[::1], int64[::1], int8[::1], int64, int64, int64, int64)")
-def _play_flushes(
-    ranks: np.ndarray,
-    starts: np.ndarray,
-    fates: np.ndarray,
-    first_new: int,
-    size: int,
-    until_flush: int,
-    late_since_flush: int,
-) -> tuple[int, int, int]:
-    """Give each rank its fate. Line 0 was written last, and those before `first_new` are held."""
-    last_written = ranks[0]
-    for line in range(1, first_new):
-        fates[ranks[line]] = HELD
-    held = first_new - 1
-    for line in range(first_new, len(ranks)):
-        if ranks[line] < last_written:
-            fates[ranks[line]] = LATE
-            late_since_flush += 1
-        else:
-            fates[ranks[line]] = HELD
-            held += 1
-        until_flush -= 1
-        if until_flush:
-            continue
-        if late_since_flush:
-            batch_bytes = starts[line + 1] - starts[max(0, line + 1 - size)]
-            if 2 * (batch_bytes + size * LINE_OVERHEAD) <= GROWTH_LIMIT_BYTES:
-                size *= 2
-        until_flush, late_since_flush = size, 0
-        while held > size:
-            last_written += 1
-            if fates[last_written] == HELD:
-                fates[last_written] = WRITTEN
-                held -= 1
-    return size, until_flush, late_since_flush
+_play_flushes = kernel("play_flushes")
 
 
 class Released(NamedTuple):
@@ -127,10 +86,9 @@ class Window:
         ranks = np.empty_like(order)
         ranks[order] = np.arange(len(order))
         fates = np.full(len(order), ABSENT, np.int8)
-        progress = self.size, self._until_flush, self._late_since_flush
-        self.size, self._until_flush, self._late_since_flush = _play_flushes(
-            ranks, lines.starts, fates, first_new, *progress
-        )
+        progress = np.array([self.size, self._until_flush, self._late_since_flush], np.int64)
+        _play_flushes(ranks, lines.starts, first_new, len(lines), fates, progress)
+        self.size, self._until_flush, self._late_since_flush = progress.tolist()
 
         written, self._held, late = (lines.take(order[fates == f]) for f in (WRITTEN, HELD, LATE))
         if len(late):
