@@ -1,8 +1,9 @@
 """The numbers that kernels share with their callers, which must not import numba for them."""
 
 LINE_FEED = 10
-# Bytes in one load. That many must follow the last line of a text.
 WORD = 8
+# Bytes in the widest load. That many must follow the last line of a text.
+SLACK = 64
 
 RADIX_BITS = 11
 BUCKETS = 1 << RADIX_BITS

@@ -10,18 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from workbench.engine.columns.kernels import inlined, load_word, pointer
+from workbench.engine.columns.kernels import inlined, load_word, pointer, unsigned
 from workbench.engine.sorting.layout import (
     GROWTH_LIMIT_BYTES,
     HELD,
     LATE,
     LINE_FEED,
     LINE_OVERHEAD,
+    SLACK,
     WORD,
     WORK_WORDS,
     WRITTEN,
 )
-from workbench.engine.sorting.memory import advance, memchr, memcmp, memmove, swap_bytes, words_at
+from workbench.engine.sorting.memory import (
+    advance,
+    find_bytes,
+    memcmp,
+    memmove,
+    swap_bytes,
+    trailing_zeros,
+    words_at,
+)
 from workbench.engine.sorting.order import sort_pairs
 
 KEY_BYTES = WORD - 1
@@ -52,10 +61,7 @@ def _skip_shared(text: int, starts: Any, order: Any, first: int, last: int, dept
             while place < shared:
                 differing = load_word(model + place) ^ load_word(text + start + place)
                 if differing:
-                    while differing & 0xFF == 0:
-                        differing >>= 8
-                        place += 1
-                    shared = min(shared, place)
+                    shared = min(shared, place + (trailing_zeros(unsigned(differing)) >> 3))
                     break
                 place += WORD
             if shared == depth:
@@ -104,11 +110,16 @@ def count_feeds(address: int, size: int) -> int:
     return count
 
 
-def find_starts(text: int, size: int, starts_at: int, count: int) -> int:
+def find_starts(text: int, starts_at: int, count: int) -> int:
     starts = words_at(starts_at)
-    start = starts[0] = 0
-    for line in range(count):
-        start = starts[line + 1] = memchr(text + start, LINE_FEED, size - start) + 1 - text
+    starts[0] = line = offset = 0
+    while line < count:
+        feeds = find_bytes(text + offset, LINE_FEED)
+        while feeds:
+            line += 1
+            starts[line] = offset + trailing_zeros(feeds) + 1
+            feeds &= feeds - unsigned(1)
+        offset += SLACK
     return 0
 
 

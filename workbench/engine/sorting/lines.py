@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from workbench.engine.sorting.layout import WORD, WORK_WORDS
+from workbench.engine.sorting.layout import SLACK, WORK_WORDS
 from workbench.engine.sorting.native import kernel
 
 _bisect_lines = kernel("bisect_lines")
@@ -29,16 +29,16 @@ class Lines:
     """
 
     def __init__(self, text: np.ndarray, starts: np.ndarray) -> None:
-        # `starts` ends with the end of the last line. A word of slack follows, for wide loads.
+        # `starts` ends with the end of the last line. Some slack follows, for wide loads.
         self._text = text
         self.starts = starts
 
     @classmethod
     def join(cls, pieces: Sequence[Buffer]) -> Self:
         """The whole lines in these pieces of text."""
-        text = np.concatenate([np.frombuffer(piece, np.uint8) for piece in (*pieces, bytes(WORD))])
+        text = np.concatenate([np.frombuffer(piece, np.uint8) for piece in (*pieces, bytes(SLACK))])
         starts = np.empty(count_lines(text.data) + 1, np.int64)
-        _find_starts(text, len(text), starts, len(starts) - 1)
+        _find_starts(text, starts, len(starts) - 1)
         return cls(text, starts)
 
     @classmethod
@@ -74,7 +74,7 @@ class Lines:
     def take(self, lines: np.ndarray) -> Lines:
         """A copy of these lines, whose numbers must come from `order`."""
         starts = np.empty(len(lines) + 1, np.int64)
-        text = np.empty(_lay_out(self.starts, lines, len(lines), starts) + WORD, np.uint8)
+        text = np.empty(_lay_out(self.starts, lines, len(lines), starts) + SLACK, np.uint8)
         _copy_lines(self._text, self.starts, lines, len(lines), text)
         return Lines(text, starts)
 

@@ -52,7 +52,6 @@ def _from_libc(name: str, returns: ir.Type, *takes: ir.Type) -> Any:
 
 
 _POINTER, _INT, _SIZE = cgutils.voidptr_t, ir.IntType(32), ir.IntType(64)
-memchr = _from_libc("memchr", _POINTER, _POINTER, _INT, _SIZE)
 memcmp = _from_libc("memcmp", _INT, _POINTER, _POINTER, _SIZE)
 memmove = _from_libc("memmove", _POINTER, _POINTER, _POINTER, _SIZE)
 
@@ -63,3 +62,27 @@ def swap_bytes(typing: Any, word: Any) -> Any:
         return builder.bswap(args[0])
 
     return types.int64(types.int64), build
+
+
+@intrinsic
+def trailing_zeros(typing: Any, word: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.int64(types.uint64), build
+
+
+@intrinsic
+def find_bytes(typing: Any, address: Any, byte: Any) -> Any:
+    """One bit for each of the 64 bytes at an address, set where it equals `byte`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(ir.IntType(8), 64)
+        found = builder.load(builder.inttoptr(args[0], vector.as_pointer()), align=1)
+        first = builder.insert_element(
+            vector(None), builder.trunc(args[1], vector.element), _INT(0)
+        )
+        wanted = builder.shuffle_vector(first, first, ir.VectorType(_INT, 64)(None))
+        return builder.bitcast(builder.icmp_unsigned("==", found, wanted), _SIZE)
+
+    return types.uint64(types.int64, types.int64), build

@@ -27,7 +27,7 @@ SOURCES = (
     "memory.py",
     "../columns/kernels.py",
 )
-C_LIBRARY = {"memchr", "memcmp", "memmove"}
+C_LIBRARY = {"memcmp", "memmove"}
 
 
 def kernel(name: str) -> Callable[..., int]:
