@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from workbench.cli import main
+from workbench.engine.sorting import native
 
 COMMAND = [sys.executable, "-m", "workbench.cli", "sort"]
 
@@ -120,10 +121,24 @@ def test_progressive_writes_while_reading_and_ends_quietly_on_a_closed_pipe():
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full")
-def test_a_failed_write_is_fatal_and_no_table_library_is_loaded():
+def test_a_failed_write_is_fatal_and_no_slow_library_is_loaded(sort):
+    sort(b"")  # compiles the kernels, if they are not cached
     command = [sys.executable, "-X", "importtime", *COMMAND[1:]]
     with Path("/dev/full").open("wb") as full:
         done = subprocess.run(command, input=b"a\n", stdout=full, stderr=subprocess.PIPE)
     *imports, last = done.stderr.decode().splitlines()
     assert (done.returncode, last) == (1, "fatal: [Errno 28] No space left on device")
-    assert {line.split()[-1] for line in imports}.isdisjoint({"pandas", "pyarrow", "duckdb"})
+    assert {line.split()[-1] for line in imports}.isdisjoint(
+        {"numba", "pandas", "pyarrow", "duckdb"}
+    )
+
+
+def test_damaged_kernels_in_the_cache_are_replaced(tmp_path, monkeypatch):
+    monkeypatch.setattr(native, "_cache_folders", lambda: [tmp_path / "file/unwritable", tmp_path])
+    (tmp_path / "file").touch()
+    builds = iter([b"first", b"second"])
+    monkeypatch.setattr(native, "_compile", lambda: next(builds))
+    assert native._cached_code() == native._cached_code() == b"first"
+    [cached] = tmp_path.glob("*.bin")
+    cached.write_bytes(cached.read_bytes()[:-1])
+    assert native._cached_code() == b"second"

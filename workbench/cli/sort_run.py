@@ -9,8 +9,10 @@ import time
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+import psutil
+
 from workbench.engine.errors import WorkbenchError
-from workbench.engine.jobs import current_job
+from workbench.engine.jobs import Job, default_memory_limit, default_threads
 from workbench.engine.sorting.sorter import Sorter, whole_lines
 from workbench.engine.sorting.window import Released, Window
 
@@ -19,11 +21,11 @@ READ_BYTES = 1 << 20
 # Lines past this much memory go through a temporary file: all of them, or only the late ones.
 SORTING_MEMORY = 8 << 30
 SPILL_MEMORY = 32 << 20
+SPILL_THREADS = 4
 
 
 def run(options: argparse.Namespace, arguments: list[str], started: int) -> int:
-    # Half of the limit is left for the copies that sorting makes.
-    memory = min(current_job().memory_limit // 2, SORTING_MEMORY)
+    memory = _memory_for_lines()
     window = Window(options.window, memory=memory)
     try:
         # A writer of our own, because an unbuffered sys.stdout may write only part of a block.
@@ -52,6 +54,17 @@ def run(options: argparse.Namespace, arguments: list[str], started: int) -> int:
     return 0
 
 
+def _memory_for_lines() -> int:
+    """Half of what may be used. The rest is for the copies that sorting makes."""
+    usable = default_memory_limit()
+    if sys.platform == "linux":
+        process = psutil.Process()
+        address_space, _ = process.rlimit(psutil.RLIMIT_AS)  # ulimit -v
+        if address_space != psutil.RLIM_INFINITY:
+            usable = min(usable, (address_space - process.memory_info().vms) // 2)
+    return min(usable // 2, SORTING_MEMORY)
+
+
 def _sort(texts: Iterable[memoryview], memory: int, output: BinaryIO) -> None:
     with Sorter(memory=memory) as sorter:
         for text in texts:
@@ -60,7 +73,8 @@ def _sort(texts: Iterable[memoryview], memory: int, output: BinaryIO) -> None:
 
 
 def _sort_progressively(texts: Iterable[memoryview], window: Window, output: BinaryIO) -> None:
-    with Sorter(memory=SPILL_MEMORY) as spill:
+    job = Job(threads=min(default_threads(), SPILL_THREADS))
+    with job.running(), Sorter(memory=SPILL_MEMORY) as spill:
         for in_order, late in _through(window, texts):
             output.write(in_order)
             output.flush()

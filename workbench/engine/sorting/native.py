@@ -42,10 +42,16 @@ def kernel(name: str) -> Callable[..., int]:
     return call
 
 
+def _features() -> str:
+    try:
+        return llvm.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system
+        return ""
+
+
 def _target_machine() -> Any:
-    features = llvm.get_host_cpu_features().flatten()
     target = llvm.Target.from_triple(llvm.get_process_triple())
-    return target.create_target_machine(llvm.get_host_cpu_name(), features, opt=3, jit=True)
+    return target.create_target_machine(llvm.get_host_cpu_name(), _features(), opt=3, jit=True)
 
 
 def _compile() -> bytes:
@@ -91,7 +97,7 @@ def _cache_folders() -> Iterator[Path]:
 
 def _cached_code() -> bytes:
     """The file starts with a digest of the code and all that it depends on, so is never stale."""
-    host = llvmlite.__version__, llvm.get_process_triple(), llvm.get_host_cpu_features().flatten()
+    host = llvmlite.__version__, llvm.get_process_triple(), _features()
     origin = b"".join([repr(host).encode(), *((FOLDER / name).read_bytes() for name in SOURCES)])
     paths = [folder / "workbench-line-kernels.bin" for folder in _cache_folders()]
     for path in paths:
