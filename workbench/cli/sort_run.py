@@ -22,6 +22,8 @@ READ_BYTES = 1 << 20
 SORTING_MEMORY = 8 << 30
 SPILL_MEMORY = 32 << 20
 SPILL_THREADS = 4
+# Each thread reserves a stack and a heap of its own.
+THREAD_ADDRESS_SPACE = 80 << 20
 
 
 def run(options: argparse.Namespace, arguments: list[str], started: int) -> int:
@@ -40,7 +42,8 @@ def run(options: argparse.Namespace, arguments: list[str], started: int) -> int:
                 _sort(texts, memory, output)
     except BrokenPipeError:
         raise
-    except (OSError, MemoryError, WorkbenchError) as error:
+    except (OSError, MemoryError, RuntimeError, WorkbenchError) as error:
+        # A RuntimeError is a thread that could not start.
         reason = "out of memory" if isinstance(error, MemoryError) else error
         print(f"fatal: {reason}", file=sys.stderr)
         return 1
@@ -61,7 +64,8 @@ def _memory_for_lines() -> int:
         process = psutil.Process()
         address_space, _ = process.rlimit(psutil.RLIMIT_AS)  # ulimit -v
         if address_space != psutil.RLIM_INFINITY:
-            usable = min(usable, (address_space - process.memory_info().vms) // 2)
+            taken = process.memory_info().vms + (default_threads() + 2) * THREAD_ADDRESS_SPACE
+            usable = min(usable, max((address_space - taken) // 2, SPILL_MEMORY))
     return min(usable // 2, SORTING_MEMORY)
 
 
