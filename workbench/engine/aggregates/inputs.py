@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -34,13 +33,7 @@ from workbench.engine.tables.types import INTEGER
 SAMPLES, SAMPLE_ROWS = 12, 1024
 # A sample's range is widened by this share on each side.
 SAMPLE_MARGIN = 1 / 32
-# Text with more distinct values than one in this many rows is left to DuckDB.
-ROWS_A_DISTINCT_TEXT = 4
 ZERO = tree.integer(0)
-
-
-class _Refusal(NamedTuple):
-    nbytes: int = 0
 
 
 class Inputs:
@@ -140,21 +133,15 @@ class Inputs:
             if pa.types.is_dictionary(data.type):
                 self._texts[column] = self._categories(column, name, data)
             else:
-                encoded = self._encode(name, data, self.rows // ROWS_A_DISTINCT_TEXT)
+                encoded = self._encode(name, data, self.rows // codes.ROWS_A_DISTINCT_TEXT)
                 self._texts[column] = Domain(column, self.add(encoded.codes), encoded.values)
         return self._texts[column]
 
     def _encode(self, topic: object, text: pa.ChunkedArray, most_values: int) -> Codes:
-        def encode() -> Codes | _Refusal:
-            try:
-                return codes.encode_text(text, max(most_values, threads.MORSEL_ROWS))
-            except codes.TooManyValues:
-                return _Refusal()
-
         if text.type not in (pa.string(), pa.large_string(), pa.string_view()):
             raise Unsupported
-        encoded = self._memo.about_text(self._scan.owner, topic, text, encode)
-        if isinstance(encoded, _Refusal):
+        encoded = codes.remembered_codes(self._memo, self._scan.owner, topic, text, most_values)
+        if encoded is None:
             raise Unsupported
         return encoded
 

@@ -59,7 +59,7 @@ class Pass:
     ) -> None:
         """Each thread passes its own `part`. `target` has the states, a row a slot."""
         if part not in self._memory:
-            self._memory[part] = self._registers()
+            self._memory[part] = self._program.new_registers(spare=2)
         registers, scratch = self._memory[part]
         program = self._code, registers, address_of(scratch), self._bounds, self._columns
         groups = self._slot, address_of(target), target.strides[0], address_of(lanes)
@@ -67,12 +67,6 @@ class Pass:
         failure = states.add_rows(*program, self._sums, self._updates, *groups, simple, start, stop)
         if failure:
             raise WrongGuess if failure == OUT_OF_RANGE else Unsupported
-
-    def _registers(self) -> tuple[np.ndarray, np.ndarray]:
-        scratch = np.empty((self._program.registers + 2, BLOCK_ROWS), np.int64)
-        for bits, register in self._program.constants.items():
-            scratch[register] = bits
-        return address_of(scratch) + scratch.strides[0] * np.arange(len(scratch) - 2), scratch
 
 
 class Evaluation(Pass):

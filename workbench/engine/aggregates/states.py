@@ -5,6 +5,7 @@ A group's words lie side by side, and the first counts its rows.
 
 import numpy as np
 
+from workbench.engine.aggregates import moments
 from workbench.engine.columns.kernels import (
     NULL,
     checked_add,
@@ -22,8 +23,7 @@ from workbench.engine.expressions.interpreter import BLOCK_ROWS, OVERFLOW, run_b
 # SKIPPED counts the nulls of a value that has a FLOAT_SUM, and is free where there are none.
 # SUM takes integers that are never null.
 # GREATEST and LEAST keep an integer in a form where 0 means none yet.
-# MOMENTS are the count, the mean and the squared distances from it (Welford, Chan).
-# CO_MOMENTS add the second value's mean and squared distances, and the cross product.
+# MOMENTS and CO_MOMENTS are those of one value and of a pair.
 # SEEN has a bit for each code.
 ROWS, TALLY, SKIPPED, SUM, FLOAT_SUM, GREATEST, LEAST, MOMENTS, CO_MOMENTS, SEEN = range(10)
 # These never merge. APPEND writes values where a group's word points. APPEND_IN_BATCHES first holds
@@ -95,19 +95,8 @@ def _add_moments(kind: int, cells: int, word: int, first: int, second: int, rows
     cell, xs, ys = pointer(cells, np.int64), pointer(first, np.float64), pointer(second, np.float64)
     for row in range(rows):
         x, y = xs[row], ys[row]
-        if x != x or y != y:
-            continue
-        state = pointer(cell[row] + 8 * word, np.float64)
-        count, step = state[0] + 1, x - state[1]
-        share = 1 / count
-        state[0] = count
-        state[1] += step * share
-        state[2] += step * (1 - share) * step
-        if kind == CO_MOMENTS:
-            other_step = y - state[3]
-            state[3] += other_step * share
-            state[4] += other_step * (1 - share) * other_step
-            state[5] += step * (1 - share) * other_step
+        if x == x and y == y:
+            moments.add(cell[row] + 8 * word, x, y, kind == CO_MOMENTS)
 
 
 @part_of_kernel
@@ -232,23 +221,6 @@ def add_rows(
     return 0
 
 
-@part_of_kernel
-def _merge_moments(kind: int, source: int, target: int) -> None:
-    new, state = pointer(source, np.float64), pointer(target, np.float64)
-    if new[0] == 0:
-        return
-    share = new[0] / (state[0] + new[0])
-    weight, step = state[0] * share, new[1] - state[1]
-    state[0] += new[0]
-    state[1] += step * share
-    state[2] += new[2] + step * weight * step
-    if kind == CO_MOMENTS:
-        other_step = new[3] - state[3]
-        state[3] += other_step * share
-        state[4] += new[4] + other_step * weight * other_step
-        state[5] += new[5] + step * weight * other_step
-
-
 @kernel("boolean(int64[:, ::1], int64[:, ::1], int64[:, ::1], int32[::1])")
 def merge(layout: np.ndarray, sources: np.ndarray, targets: np.ndarray, into: np.ndarray) -> bool:
     """Merge each source into the target that `into` names, or without it the one in its place.
@@ -276,7 +248,7 @@ def merge(layout: np.ndarray, sources: np.ndarray, targets: np.ndarray, into: np
                 for bits in range(word, word + layout[at, 2]):
                     state[bits] |= new[bits]
             else:
-                _merge_moments(kind, source + 8 * word, target + 8 * word)
+                moments.merge(source + 8 * word, target + 8 * word, kind == CO_MOMENTS)
     return overflowed
 
 

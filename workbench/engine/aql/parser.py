@@ -13,13 +13,13 @@ from lark import Token
 from workbench.engine.aql import clauses
 from workbench.engine.aql.keywords import RESERVED
 from workbench.engine.aql.syntax_errors import explain_syntax_error
-from workbench.engine.errors import LimitError, QueryError, Span
+from workbench.engine.errors import LimitError, QueryError
 from workbench.engine.expressions import syntax
 from workbench.engine.expressions.syntax import Node
+from workbench.engine.expressions.tokens import number_in, span_of
 
 LONGEST_QUERY = 1_000_000
 MOST_CLAUSES = 200
-MOST_INTEGER_DIGITS = 38
 
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f"}
 _CONSTANTS = {"NULL": None, "TRUE": True, "FALSE": False}
@@ -46,13 +46,6 @@ def _parser() -> lark.Lark:
     return lark.Lark(grammar, start="query", parser="lalr", transformer=_TreeBuilder())
 
 
-def _span(first: Token | Node, last: Token | Node | None = None) -> Span:
-    last = first if last is None else last
-    start = first.start_pos if isinstance(first, Token) else first.span.start
-    end = last.end_pos if isinstance(last, Token) else last.span.end
-    return Span(start or 0, end or 0)
-
-
 def _words(token: Token) -> str:
     return " ".join(token.upper().split())
 
@@ -69,7 +62,9 @@ def _unquote(token: Token) -> str:
     try:
         return text.encode("utf-16", "surrogatepass").decode("utf-16")
     except UnicodeDecodeError:
-        raise QueryError("This text holds half of a `\\u` surrogate pair.", _span(token)) from None
+        raise QueryError(
+            "This text holds half of a `\\u` surrogate pair.", span_of(token)
+        ) from None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,22 +84,22 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         if len(body) > MOST_CLAUSES:
             message = f"The query has more than {MOST_CLAUSES} clauses."
             raise QueryError(message, body[MOST_CLAUSES].span)
-        span = _span(body[0] if body else keyword, value)
+        span = span_of(body[0] if body else keyword, value)
         return clauses.Query(span, tuple(body), distinct is not None, value)
 
     def for_(self, keyword: Token, name: syntax.Name, _: Token, source: Node) -> Node:
-        return clauses.For(_span(keyword, source), name, source)
+        return clauses.For(span_of(keyword, source), name, source)
 
     def filter(self, keyword: Token, condition: Node) -> Node:
-        return clauses.Filter(_span(keyword, condition), condition)
+        return clauses.Filter(span_of(keyword, condition), condition)
 
     def sort(self, keyword: Token, keys: tuple[syntax.Sorting, ...]) -> Node:
-        return clauses.Sort(_span(keyword, keys[-1]), keys)
+        return clauses.Sort(span_of(keyword, keys[-1]), keys)
 
     def limit(self, keyword: Token, first: Node, second: Node | None) -> Node:
         if second is None:
-            return syntax.Limit(_span(keyword, first), None, first)
-        return syntax.Limit(_span(keyword, second), first, second)
+            return syntax.Limit(span_of(keyword, first), None, first)
+        return syntax.Limit(span_of(keyword, second), first, second)
 
     def collect(
         self,
@@ -114,7 +109,7 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         into: clauses.Into | None,
         options: Node | None,
     ) -> Node:
-        span = _span(keyword)
+        span = span_of(keyword)
         if grouping is None and aggregates is None and into is None:
             raise QueryError("COLLECT needs keys, AGGREGATE, INTO or WITH COUNT INTO.", span)
         grouping = grouping or clauses.Grouping(span, "KEYS", ((),))
@@ -135,10 +130,10 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         self, keyword: Token, first: Node, second: Node | None, aggregates: tuple[clauses.Let, ...]
     ) -> Node:
         key, bounds = (None, first) if second is None else (first, second)
-        return clauses.Window(_span(keyword), key, bounds, aggregates)
+        return clauses.Window(span_of(keyword), key, bounds, aggregates)
 
     def assignment(self, name: syntax.Name, value: Node) -> Node:
-        return clauses.Let(_span(name, value), name, value)
+        return clauses.Let(span_of(name, value), name, value)
 
     def sorting(self, key: Node, direction: Token | None) -> Node:
         descending = direction is not None and _words(direction) == "DESC"
@@ -150,13 +145,13 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
     aggregates = sortings = keys = bound_entry = items
 
     def plain_keys(self, keys: tuple[clauses.Assignment, ...]) -> Node:
-        return clauses.Grouping(_span(keys[0], keys[-1]), "KEYS", (keys,))
+        return clauses.Grouping(span_of(keys[0], keys[-1]), "KEYS", (keys,))
 
     def expanded_keys(self, kind: Token, keys: tuple[clauses.Assignment, ...], _: Token) -> Node:
-        return clauses.Grouping(_span(kind), _words(kind), (keys,))
+        return clauses.Grouping(span_of(kind), _words(kind), (keys,))
 
     def listed_sets(self, keyword: Token, *sets: Any) -> Node:
-        return clauses.Grouping(_span(keyword), "SETS", sets[:-1])
+        return clauses.Grouping(span_of(keyword), "SETS", sets[:-1])
 
     def key_set(self, keys: tuple[Node, ...] | None, _: Token) -> tuple[Node, ...]:
         return keys or ()
@@ -171,28 +166,28 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         return clauses.Into(name.span, name, None, kept)
 
     def conditional(self, condition: Node, then: Node, otherwise: Node) -> Node:
-        return syntax.Conditional(_span(condition, otherwise), condition, then, otherwise)
+        return syntax.Conditional(span_of(condition, otherwise), condition, then, otherwise)
 
     def or_(self, *operands: Node) -> Node:
-        return syntax.Logical(_span(operands[0], operands[-1]), "OR", operands)
+        return syntax.Logical(span_of(operands[0], operands[-1]), "OR", operands)
 
     def and_(self, *operands: Node) -> Node:
-        return syntax.Logical(_span(operands[0], operands[-1]), "AND", operands)
+        return syntax.Logical(span_of(operands[0], operands[-1]), "AND", operands)
 
     def quantified(
         self, array: Node, quantifier: syntax.Quantifier, operator: Token, value: Node
     ) -> Node:
-        return syntax.Quantified(_span(array, value), array, quantifier, _words(operator), value)
+        return syntax.Quantified(span_of(array, value), array, quantifier, _words(operator), value)
 
     def quantifier(self, kind: Token, count: Node | None = None, _: Token | None = None) -> Node:
-        return syntax.Quantifier(_span(kind), _words(kind), count)
+        return syntax.Quantifier(span_of(kind), _words(kind), count)
 
     def binary(self, left: Node, operator: Token, right: Node) -> Node:
-        return syntax.Binary(_span(left, right), _words(operator), left, right)
+        return syntax.Binary(span_of(left, right), _words(operator), left, right)
 
     def unary(self, operator: Token, operand: Node) -> Node:
         symbol = "!" if operator.type == "NOT" else str(operator)
-        return syntax.Unary(_span(operator, operand), symbol, operand)
+        return syntax.Unary(span_of(operator, operand), symbol, operand)
 
     def parenthesised(self, inner: Node, _: Token) -> Node:
         return inner
@@ -207,21 +202,23 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
                 base = syntax.Element(base.span)
         for expansion in reversed(open_expansions):
             assert isinstance(expansion, syntax.Expansion)
-            base = dataclasses.replace(expansion, span=_span(expansion, base), rest=base)
+            base = dataclasses.replace(expansion, span=span_of(expansion, base), rest=base)
         return base
 
     def attribute_suffix(self, word: Token) -> _Suffix:
         name = _unquote(word)
-        return _Suffix(lambda base: syntax.Attribute(_span(base, word), base, name, _span(word)))
+        return _Suffix(
+            lambda base: syntax.Attribute(span_of(base, word), base, name, span_of(word))
+        )
 
     def bound_suffix(self, bind: Node) -> _Suffix:
-        return _Suffix(lambda base: syntax.Index(_span(base, bind), base, bind))
+        return _Suffix(lambda base: syntax.Index(span_of(base, bind), base, bind))
 
     def index_suffix(self, _: Token, index: Node, close: Token) -> _Suffix:
         def attach(base: Node) -> Node:
             if isinstance(index, syntax.Literal) and isinstance(index.value, str):
-                return syntax.Attribute(_span(base, close), base, index.value, index.span)
-            return syntax.Index(_span(base, close), base, index)
+                return syntax.Attribute(span_of(base, close), base, index.value, index.span)
+            return syntax.Index(span_of(base, close), base, index)
 
         return _Suffix(attach)
 
@@ -234,7 +231,7 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         close: Token,
     ) -> _Suffix:
         def attach(base: Node) -> Node:
-            span = _span(base, close)
+            span = span_of(base, close)
             flatten = stars.count("*") - 1
             rest = syntax.Element(span)
             return syntax.Expansion(span, base, flatten, condition, limit, projection, rest)
@@ -247,9 +244,9 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         if isinstance(count, syntax.Quantifier):
             quantifier = count
         else:
-            quantifier = syntax.Quantifier(_span(opening), "EXACTLY" if count else "ANY", count)
+            quantifier = syntax.Quantifier(span_of(opening), "EXACTLY" if count else "ANY", count)
         return _Suffix(
-            lambda base: syntax.ArrayTest(_span(base, close), base, quantifier, condition)
+            lambda base: syntax.ArrayTest(span_of(base, close), base, quantifier, condition)
         )
 
     def condition(self, _: Token, value: Node) -> Node:
@@ -258,31 +255,25 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
     projection = condition
 
     def number(self, token: Token) -> Node:
-        text = token.lower()
-        whole = text.startswith(("0x", "0b")) or text.isdigit()
-        if whole and len(text) <= (MOST_INTEGER_DIGITS if text.isdigit() else 130):
-            return syntax.Literal(_span(token), int(text, 0))
-        if text.startswith(("0x", "0b")) or float(text) == float("inf"):
-            raise QueryError("This number is too large.", _span(token))
-        return syntax.Literal(_span(token), float(text))
+        return syntax.Literal(span_of(token), number_in(token))
 
     def string(self, token: Token) -> Node:
-        return syntax.Literal(_span(token), _unquote(token))
+        return syntax.Literal(span_of(token), _unquote(token))
 
     def constant(self, token: Token) -> Node:
-        return syntax.Literal(_span(token), _CONSTANTS[_words(token)])
+        return syntax.Literal(span_of(token), _CONSTANTS[_words(token)])
 
     def name(self, token: Token) -> syntax.Name:
-        return syntax.Name(_span(token), _unquote(token))
+        return syntax.Name(span_of(token), _unquote(token))
 
     def bind(self, token: Token) -> Node:
-        return syntax.Bind(_span(token), token[1:])
+        return syntax.Bind(span_of(token), token[1:])
 
     def array(self, opening: Token, items: tuple[Node, ...] | None, close: Token) -> Node:
-        return syntax.ArrayLiteral(_span(opening, close), items or ())
+        return syntax.ArrayLiteral(span_of(opening, close), items or ())
 
     def object(self, *parts: Any) -> Node:
-        return syntax.ObjectLiteral(_span(parts[0], parts[-1]), parts[1:-1])
+        return syntax.ObjectLiteral(span_of(parts[0], parts[-1]), parts[1:-1])
 
     def named_entry(self, key: Token, value: Node) -> tuple[Node, Node]:
         return self.string(key), value
@@ -301,10 +292,10 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
 
     def call(self, name: Token, inside: Any, close: Token, over: syntax.Over | None) -> Node:
         if isinstance(inside, Token) and _words(name) != "COUNT":
-            raise QueryError("Only COUNT takes `*`.", _span(inside))
+            raise QueryError("Only COUNT takes `*`.", span_of(inside))
         if not isinstance(inside, tuple):
             inside = (inside,) if isinstance(inside, Node) else ()
-        return syntax.Call(_span(name, over or close), self.name(name), inside, over)
+        return syntax.Call(span_of(name, over or close), self.name(name), inside, over)
 
     def over(
         self,
@@ -314,14 +305,14 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         frame: syntax.Frame | None,
         close: Token,
     ) -> Node:
-        return syntax.Over(_span(keyword, close), partition or (), order or (), frame)
+        return syntax.Over(span_of(keyword, close), partition or (), order or (), frame)
 
     def frame(self, unit: Token, start: syntax.Bound, end: syntax.Bound | None = None) -> Node:
         end = end or syntax.Bound(start.span, "CURRENT ROW", None)
-        return syntax.Frame(_span(unit, end), _words(unit), start, end)
+        return syntax.Frame(span_of(unit, end), _words(unit), start, end)
 
     def bound(self, first: Token | Node, side: Token | None = None) -> Node:
         if isinstance(first, Token):
-            return syntax.Bound(_span(first), _words(first).removeprefix("UNBOUNDED "), None)
+            return syntax.Bound(span_of(first), _words(first).removeprefix("UNBOUNDED "), None)
         assert side is not None
-        return syntax.Bound(_span(first, side), _words(side), first)
+        return syntax.Bound(span_of(first, side), _words(side), first)

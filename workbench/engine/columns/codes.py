@@ -18,11 +18,14 @@ from workbench.engine.columns.kernels import (
     signed,
     store_word,
 )
+from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.columns.ranking import rank
 
 # When a morsel has this share of distinct values, the column has millions: hashing will not pay.
 NEARLY_ALL = 0.99
 MOST_RANKING_ROUNDS = 10
+# Text with more distinct values than one in this many rows is not worth encoding ahead.
+ROWS_A_DISTINCT_TEXT = 4
 
 
 class Codes(NamedTuple):
@@ -65,6 +68,13 @@ def _translate(ids: int, id_size: int, rows: int, table: int, out: int, out_size
             pointer(out, np.int32)[row] = codes[_id_at(ids, id_size, row)]
 
 
+def translate(ids: np.ndarray, table: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Fill `out` with `table[ids]`. The table holds 32-bit integers, and one for every id."""
+    source = address_of(ids), ids.itemsize, len(ids)
+    _translate(*source, address_of(table), address_of(out), out.itemsize)
+    return out
+
+
 class _Encoder:
     """Numbers a column's values with a table a thread, then turns the numbers into codes."""
 
@@ -103,9 +113,7 @@ class _Encoder:
         codes = np.empty(self.rows, narrowest(count))
 
         def work(part: int, start: int, stop: int) -> None:
-            ids, out = self._ids.pop(start), codes[start:stop]
-            source = address_of(ids), ids.itemsize, len(ids)
-            _translate(*source, address_of(tables[part]), address_of(out), out.itemsize)
+            translate(self._ids.pop(start), tables[part], codes[start:stop])
 
         threads.run_morsels(self._stage, self._stretches, work)
         return codes
@@ -154,6 +162,25 @@ def encode_text(column: pa.ChunkedArray, most_values: int) -> Codes:
     if column.null_count:
         values, ranks = pa.concat_arrays([pa.nulls(1, values.type), values]), ranks + 1
     return Codes(encoder.codes(ranks, len(values)), values)
+
+
+class _Refusal(NamedTuple):
+    nbytes: int = 0
+
+
+def remembered_codes(
+    memo: ColumnMemo, owner: object, topic: object, text: pa.ChunkedArray, most_values: int
+) -> Codes | None:
+    """A text column's codes, kept while it is unchanged. None if it has too many values."""
+
+    def encode() -> Codes | _Refusal:
+        try:
+            return encode_text(text, max(most_values, threads.MORSEL_ROWS))
+        except TooManyValues:
+            return _Refusal()
+
+    encoded = memo.about_text(owner, topic, text, encode)
+    return None if isinstance(encoded, _Refusal) else encoded
 
 
 def _sort_text(text: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -175,6 +175,11 @@ class Numbering:
         """A row for each value, in the order of their numbers."""
         return self._values[1 : len(self) + 1]
 
+    @property
+    def address(self) -> int:
+        """Where the row of the number 0 would be, until the table grows."""
+        return address_of(self._values)
+
     def number_integers(self, integers: np.ndarray) -> np.ndarray:
         return self._number_all(np.ascontiguousarray(integers, np.int64), len(integers), 0, 0)
 

@@ -130,6 +130,24 @@ def store_word(typing: Any, address: Any, word: Any) -> Any:
 
 
 @intrinsic
+def as_real(typing: Any, word: Any) -> Any:
+    """The float that has a word's bits."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.DoubleType())
+
+    return types.float64(types.int64), build
+
+
+@intrinsic
+def as_bits(typing: Any, real: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.bitcast(args[0], ir.IntType(64))
+
+    return types.int64(types.float64), build
+
+
+@intrinsic
 def prefetch(typing: Any, address: Any) -> Any:
     """Start to bring an address into the cache. Any address is safe."""
 

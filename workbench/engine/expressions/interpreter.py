@@ -34,8 +34,8 @@ LOAD, SELECT, GATHER, LOOKUP, DIGIT, BUCKET, COMBINE, COMBINE_WIDE = range(8)
 ADD, SUBTRACT, MULTIPLY, REMAINDER, FLOOR_DIVIDE, ABSOLUTE, TO_FLOAT = range(10, 17)
 LESS, LESS_EQUAL, EQUAL, SAME, AND, OR, XOR, CHOOSE = range(20, 28)
 ADD_FLOATS, SUBTRACT_FLOATS, MULTIPLY_FLOATS, DIVIDE_FLOATS, ABSOLUTE_FLOAT = range(30, 35)
-FLOOR, CEIL, ROUND, SQUARE_ROOT, LOGARITHM = range(35, 40)
-LESS_FLOATS, LESS_EQUAL_FLOATS, EQUAL_FLOATS, IS_NAN, ORDERED_BITS = range(40, 45)
+FLOOR, CEIL, ROUND, SQUARE_ROOT, LOGARITHM, REMAINDER_FLOATS = range(35, 41)
+LESS_FLOATS, LESS_EQUAL_FLOATS, EQUAL_FLOATS, IS_NAN, ORDERED_BITS = range(50, 55)
 
 _NAN_BITS = int(np.array(np.nan).view(np.int64))
 _ALL_BUT_SIGN = np.iinfo(np.int64).max
@@ -250,6 +250,8 @@ def _on_floats(operation: int, target: int, first: int, second: int, rows: int) 
                 out[row] = np.floor(value) + (value - np.floor(value) >= 0.5)
             elif operation == SQUARE_ROOT:
                 out[row] = math.sqrt(value)
+            elif operation == REMAINDER_FLOATS:
+                out[row] = np.fmod(value, right[row])
             else:
                 out[row] = math.log(value) if value > 0 else np.nan
 

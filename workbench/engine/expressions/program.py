@@ -34,7 +34,7 @@ _INSTRUCTIONS = {
     "subtract": (run.SUBTRACT, run.SUBTRACT_FLOATS),
     "multiply": (run.MULTIPLY, run.MULTIPLY_FLOATS),
     "divide": (None, run.DIVIDE_FLOATS),
-    "remainder": (run.REMAINDER, None),
+    "remainder": (run.REMAINDER, run.REMAINDER_FLOATS),
     "floor_divide": (run.FLOOR_DIVIDE, None),
     "abs": (run.ABSOLUTE, run.ABSOLUTE_FLOAT),
     "floor": (None, run.FLOOR),
@@ -137,6 +137,13 @@ class Program:
         if self._is_complete(expr):
             return self._unchecked(expr)
         return self._emit(run.CHOOSE, self._is_null(expr), self._constant(0), self.compile(expr))
+
+    def new_registers(self, spare: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The registers of one thread, and the blocks that they point to, with `spare` more."""
+        scratch = np.empty((self.registers + spare, run.BLOCK_ROWS), np.int64)
+        for bits, register in self.constants.items():
+            scratch[register] = bits
+        return address_of(scratch) + 8 * run.BLOCK_ROWS * np.arange(self.registers), scratch
 
     def _is_complete(self, expr: Expr) -> bool:
         data = self._columns[expr] if isinstance(expr, Variable) else None

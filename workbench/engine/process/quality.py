@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from workbench.engine.errors import ProcessError, suggest
 from workbench.engine.process.events import Events
-from workbench.engine.process.loading.values import NO_ROWS
 from workbench.engine.tables import coding
+from workbench.engine.tables.instants import NO_ROWS
 from workbench.engine.tables.result import Result
 
 SET_ASIDE = "Set aside."

@@ -13,9 +13,10 @@ from workbench.engine.process.groups import gather, offsets_of
 from workbench.engine.process.loading.columns import GUESS
 from workbench.engine.process.loading.ordering import sort_cases
 from workbench.engine.process.loading.tables import open_table
-from workbench.engine.process.loading.values import Times, bad_rows, read_key, read_times
+from workbench.engine.process.loading.values import bad_rows, read_key
 from workbench.engine.process.origin import Origin
 from workbench.engine.tables import coding
+from workbench.engine.tables.instants import Times, read_times
 
 MOST_EVENTS = 2**31 - 2
 

@@ -1,0 +1,1 @@
+"""Running a plan over events that are in order."""

@@ -1,0 +1,100 @@
+"""Columns that are fetched when first asked for, and expressions over them on DuckDB."""
+
+import functools
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.aql.failures import EvaluationError, in_users_words
+from workbench.engine.errors import StreamError
+from workbench.engine.expressions import literals, sql
+from workbench.engine.expressions.callbacks import CallingDatabase
+from workbench.engine.expressions.tree import Expr, Variable
+from workbench.engine.jobs import default_memory_limit
+from workbench.engine.tables import types
+from workbench.engine.tables.storage import from_stored, normalise_array, to_stored
+
+
+class CannotCompute(StreamError):
+    """An expression fails on the values of some event."""
+
+
+class Rows:
+    """`fetch` gives a variable's column. `codes` may have some text columns as dictionaries too.
+
+    The rows are numbered from `first`.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        fetch: Callable[[Variable], pa.Array],
+        first: int = 0,
+        codes: Mapping[Variable, tuple[np.ndarray, pa.Array]] | None = None,
+    ) -> None:
+        self.count = count
+        self.first = first
+        self.codes = codes or {}
+        self._fetch = fetch
+        self._fetched: dict[Variable, pa.Array] = {}
+
+    def __getitem__(self, variable: Variable) -> pa.Array:
+        if variable not in self._fetched:
+            self._fetched[variable] = self._fetch(variable)
+        return self._fetched[variable]
+
+    def plain(self, variable: Variable) -> pa.Array:
+        """The column in the variable's own type, with NaN as null."""
+        array = normalise_array(self[variable], variable.type)
+        if types.is_float(array.type) and np.isnan(raw(array, array.type.to_pandas_dtype())).any():
+            return pc.if_else(pc.is_nan(array), None, array)
+        return array
+
+
+def raw(array: pa.Array, dtype: type) -> np.ndarray:
+    """The values of an array of numbers or times, with anything in the place of a null."""
+    size = np.dtype(dtype).itemsize
+    return np.frombuffer(array.buffers()[1] or b"", dtype, len(array), array.offset * size)
+
+
+def blank_rows(count: int) -> Rows:
+    return Rows(count, lambda variable: pa.nulls(count, variable.type))
+
+
+def field_of(column: pa.Array, path: tuple[str, ...]) -> pa.Array:
+    """What `path` names inside a column of objects."""
+    for name in path:
+        if not pa.types.is_struct(column.type) or name not in column.type.names:
+            return pa.nulls(len(column))
+        column = pc.struct_field(column, [column.type.get_field_index(name)])
+    return column
+
+
+@functools.cache
+def _database() -> CallingDatabase:
+    # One thread keeps the rows in order, and callers bring their own threads.
+    return CallingDatabase(threads=1, memory_limit=default_memory_limit())
+
+
+def on_duckdb(expr: Expr, rows: Rows) -> pa.Array:
+    columns = {"place": pa.chunked_array([np.arange(rows.count)])}
+    selected = ["place"]
+    for variable in expr.variables:
+        name = sql.name_of(variable)
+        columns[name] = to_stored(pa.chunked_array([rows[variable]]), variable.type)
+        selected.append(f"{sql.adapt(name, variable.type)} AS {name}")
+    try:
+        with in_users_words(), _database().session() as session:
+            source = f"(SELECT {', '.join(selected)} FROM {session.register(pa.table(columns))})"
+            order = " ORDER BY place" if sql.reads_a_table(expr) else ""
+            stored = session.run(f"SELECT {sql.render(expr, session)} FROM {source}{order}")
+    except EvaluationError as error:
+        raise CannotCompute(error.message, hint=error.hint) from None
+    return from_stored(stored[0], expr.type).combine_chunks()
+
+
+def constant_value(expr: Expr) -> Expr:
+    """The value of an expression where all its variables are null."""
+    return literals.from_scalar(on_duckdb(expr, blank_rows(1))[0], expr.type)

@@ -1,0 +1,72 @@
+"""A plan at work: events go in, in order, and rows come out."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from workbench.engine.expressions.tree import Expr, Variable
+from workbench.engine.streams.epl.plan import Plan
+from workbench.engine.streams.running.columns import Rows
+from workbench.engine.streams.running.machine import NUMBER, ROW_LAST, ROW_WORDS, TIME
+from workbench.engine.streams.running.output import Emitted, Finished, Origin, Output
+from workbench.engine.streams.running.shelf import Shelf
+from workbench.engine.streams.running.vocabulary import Vocabulary
+from workbench.engine.streams.running.words import ROW_NUMBER, Feeds, Words
+
+type State = dict[str, dict[str, np.ndarray]]
+
+
+class Operator:
+    """A rule without state, which gives a row for each event that passes. Others build on it.
+
+    `read` may fail on an event, and changes nothing. `step` takes what it read.
+    """
+
+    def __init__(self, plan: Plan, shelf: Shelf) -> None:
+        self.plan, self.shelf = plan, shelf
+        self.texts = Vocabulary()
+        self._feeds = Feeds(self.texts)
+        self._prepare()
+
+    def _prepare(self) -> None:
+        origins = {variable: Origin("event", ROW_LAST) for variable in self.plan.readings}
+        self._connect(self._feeds.lower(self.plan.where), [self.plan.time, ROW_NUMBER], origins)
+
+    def _connect(self, passes: Expr, inputs: list[Expr], origins: dict[Variable, Origin]) -> None:
+        self._words = Words(self._feeds, passes, list(map(self._feeds.lower, inputs)))
+        self._output = Output(self.plan, origins)
+
+    @property
+    def open_count(self) -> int:
+        """How many keys have an open window, or how many attempts are open."""
+        return 0
+
+    def read(self, rows: Rows) -> np.ndarray:
+        return self._words(rows)
+
+    def step(self, events: np.ndarray, watermark: int) -> Iterator[Finished]:
+        """Each batch that it yields holds only until the next is asked for."""
+        for emitted in self._emit(events, watermark):
+            emitted = self._output.passing(emitted, self.shelf) if len(emitted.rows) else emitted
+            if len(emitted.rows):
+                yield Finished(self._output.table(emitted, self.shelf), emitted)
+
+    def nothing(self) -> Finished:
+        """No rows, with the columns that rows would have."""
+        rows = np.empty((0, ROW_WORDS + len(self.plan.readings) + 1), np.int64)
+        emitted = Emitted(rows, rows[:, :2], rows)
+        return Finished(self._output.table(emitted, self.shelf), emitted)
+
+    def evidence(self, emitted: Emitted) -> list[np.ndarray]:
+        """The numbers of the latest events behind each row."""
+        return list(emitted.rows[:, [ROW_LAST]])
+
+    def _emit(self, events: np.ndarray, watermark: int) -> Iterator[Emitted]:
+        yield Emitted(events[:, [TIME, TIME, NUMBER, NUMBER]])
+
+    def save(self) -> tuple[np.ndarray, State]:
+        """The numbers of the events that are still needed, and the state, which counts them anew."""
+        return np.empty(0, np.int64), {}
+
+    def load(self, state: State) -> None:
+        """Take over a saved state, whose events are on the shelf."""

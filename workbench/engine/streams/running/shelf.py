@@ -1,0 +1,100 @@
+"""The events that a rule's state still refers to, each by its number."""
+
+import bisect
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.expressions.tree import Variable
+from workbench.engine.streams.epl.plan import Plan
+from workbench.engine.streams.running.columns import Rows, field_of
+
+# Small batches are joined, so that a number is found among few.
+JOINED_ROWS = 1 << 15
+JOIN_RATIO = 8
+
+
+def should_join(older: int, newer: int) -> bool:
+    """Whether two neighbouring batches of these sizes become one."""
+    return older < JOIN_RATIO * newer and older + newer <= JOINED_ROWS
+
+
+def as_rows(
+    plan: Plan, count: int, column: Callable[[str], pa.Array], first: int = 0, **options: dict
+) -> Rows:
+    def fetch(variable: Variable) -> pa.Array:
+        name, *inner = plan.fields[variable]
+        return field_of(column(name), tuple(inner))
+
+    return Rows(count, fetch, first, **options)
+
+
+class Shelf:
+    """Events are numbered from 1, in order. The number 0 stands for no event."""
+
+    def __init__(self, schema: pa.Schema, batches: Sequence[pa.RecordBatch] = ()) -> None:
+        self.schema = schema
+        self.count = 0
+        self.nbytes = 0
+        self._batches: list[pa.RecordBatch] = []
+        self._firsts: list[int] = []
+        for batch in batches:
+            self.add(batch)
+
+    def add(self, batch: pa.RecordBatch) -> int:
+        """Returns the number of the batch's first event."""
+        first = start = self.count + 1
+        self.count += len(batch)
+        self.nbytes += batch.get_total_buffer_size()
+        while self._batches and should_join(len(self._batches[-1]), len(batch)):
+            start = self._firsts.pop()
+            batch = pa.concat_batches([self._batches.pop(), batch])
+        self._batches.append(batch)
+        self._firsts.append(start)
+        return first
+
+    def take(self, numbers: np.ndarray) -> Callable[[str], pa.Array]:
+        """A function that gives these events' values in a column, with null for the number 0."""
+        numbers = np.ascontiguousarray(numbers)
+        low, high = (int(numbers.min()), int(numbers.max())) if len(numbers) else (0, 0)
+        if not high:
+            return lambda name: pa.nulls(len(numbers), self.schema.field(name).type)
+        missing = None
+        if not low:
+            missing = numbers == 0
+            numbers = np.where(missing, high, numbers)
+            low = int(numbers.min())
+        first, last = (bisect.bisect(self._firsts, end) - 1 for end in (low, high))
+        if first < last:
+            return self._take_from_several(numbers, missing)
+        batch, start = self._batches[first], self._firsts[first]
+        if missing is None and high - low + 1 == len(numbers) and (np.diff(numbers) == 1).all():
+            return batch.slice(low - start, len(numbers)).column
+        places = pa.array(numbers - start, mask=missing)
+        return lambda name: batch.column(name).take(places)
+
+    def _take_from_several(
+        self, numbers: np.ndarray, missing: np.ndarray | None
+    ) -> Callable[[str], pa.Array]:
+        owners = np.searchsorted(self._firsts, numbers, side="right") - 1
+        order = np.argsort(owners.astype(np.min_scalar_type(len(self._firsts))), kind="stable")
+        ends = np.cumsum(np.bincount(owners)).tolist()
+        numbers = numbers[order]
+        parts = [
+            (self._batches[at], pa.array(numbers[start:stop] - self._firsts[at]))
+            for at, (start, stop) in enumerate(zip([0, *ends], ends, strict=False))
+            if stop > start
+        ]
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        places = pa.array(back, mask=missing)
+
+        def column(name: str) -> pa.Array:
+            pieces = [batch.column(name).take(within) for batch, within in parts]
+            return pa.concat_arrays(pieces).take(places)
+
+        return column
+
+    def events(self, numbers: np.ndarray) -> pa.RecordBatch:
+        return pa.record_batch(list(map(self.take(numbers), self.schema.names)), self.schema)

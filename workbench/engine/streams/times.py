@@ -1,0 +1,87 @@
+"""Events' times as ticks since 1970 in UTC, and how a stream or a replay finds them."""
+
+import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from workbench.engine.errors import StreamError, TableError, suggest
+from workbench.engine.tables import instants
+
+EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_NAIVE_EPOCH = datetime.datetime(1970, 1, 1)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+# Later than any tick, with room to add the longest duration. Nanoseconds end in the year 2160.
+LAST_TICK = 6 * 10**18
+
+
+class Clock(NamedTuple):
+    """Which field has the time, which the type, and what a time given as a number counts."""
+
+    time: str = "timestamp"
+    type: str = "type"
+    unit: str | None = None
+
+    def checked(self) -> Clock:
+        for option in ("time", "type"):
+            if not isinstance(name := getattr(self, option), str):
+                raise StreamError(f"`{option}` must be the name of a field, not {name!r}.")
+        if self.unit is not None and self.unit not in instants.UNITS:
+            raise StreamError(f'`unit` is "s", "ms", "us" or "ns", not {self.unit!r}.')
+        return self
+
+    def require_time(self, names: list[str]) -> None:
+        if self.time not in names:
+            hint = f"Name the field that has the time with `time=`. {suggest(self.time, names, 'fields')}"
+            raise StreamError(f"The events have no field `{self.time}`.", hint=hint.rstrip())
+
+    def read_column(self, column: pa.ChunkedArray) -> instants.Times:
+        times = instants.read_times(column, self.time, unit=self.unit, dayfirst=None)
+        return times._replace(type=pa.timestamp(times.type.unit, "UTC"))
+
+    def microseconds(self, value: Any) -> int:
+        """Raises ValueError, with the reason, for a value that is no time."""
+        if type(value) is str:
+            try:
+                value = datetime.datetime.fromisoformat(value)
+            except ValueError:
+                return self._as_a_column(value)
+        if type(value) is datetime.datetime:
+            return (value - (_NAIVE_EPOCH if value.tzinfo is None else EPOCH)) // _MICROSECOND
+        if isinstance(value, pd.Timestamp | np.datetime64):
+            return int(getattr(value, "asm8", value).astype("datetime64[us]").astype(np.int64))
+        if type(value) in (int, float) and self.unit is not None and abs(value) < LAST_TICK:
+            ticks = value // 1000 if self.unit == "ns" else value * instants.UNITS[self.unit]
+            if abs(ticks) < LAST_TICK:
+                return round(ticks)
+        return self._as_a_column(value)
+
+    def _as_a_column(self, value: Any) -> int:
+        try:
+            times = self.read_column(pa.chunked_array([pa.array([value])]))
+        except TableError as error:
+            raise ValueError(f"{error.message} {error.hint}".replace("column", "field")) from None
+        except pa.ArrowException, TypeError, OverflowError:
+            times = None
+        if times is None or len(times.missing) or len(times.unreadable):
+            raise ValueError(f"The field `{self.time}` holds {value!r:.60}, which is no time.")
+        return int(times.ticks[0]) // (1000 if times.type.unit == "ns" else 1)
+
+
+def is_missing(value: Any) -> bool:
+    return value is None or value is pd.NaT or value is pd.NA or bool(value != value)
+
+
+def as_datetime(microseconds: int) -> datetime.datetime:
+    """The nearest time that Python can hold."""
+    try:
+        return EPOCH + microseconds * _MICROSECOND
+    except OverflowError:
+        limit = datetime.datetime.max if microseconds > 0 else datetime.datetime.min
+        return limit.replace(tzinfo=datetime.UTC)
+
+
+def time_array(ticks: np.ndarray, type: pa.DataType) -> pa.Array:
+    return pa.Array.from_buffers(type, len(ticks), [None, pa.py_buffer(ticks)])
