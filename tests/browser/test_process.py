@@ -106,3 +106,13 @@ def test_hostile_names_stay_text_and_a_picture_is_saved(lab):
         expect(element.locator("img, script, mjx-container")).to_have_count(0)
     (output,) = lab.save("test.ipynb").cells[-1].outputs
     assert "data:image/svg+xml;base64," in output.data["text/html"]
+
+
+def test_the_lists_of_every_widget_keep_their_arrow_keys(lab):
+    explorer = "wb.explore(wb.datasets.sales(500), rows='region', chart='bar')"
+    for element in (show(lab, TRACES), lab.run(explorer)):
+        choices = element.locator("select:visible").first
+        before = choices.evaluate("list => list.selectedIndex")
+        choices.press("ArrowUp" if before else "ArrowDown")
+        expect(choices).to_have_js_property("selectedIndex", before - 1 if before else 1)
+        expect(choices).to_be_focused()

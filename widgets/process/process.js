@@ -15,9 +15,7 @@ export function render(view) {
   const main = build(picture, list, dots);
   const [chosen, ...controls] = build(detail, mapControls, modelControls);
   const settings = controls.map((part) => part.settings);
-  // Otherwise Lab takes the arrow keys of the sliders and lists for its own shortcuts.
-  const ownKeys = { onkeydown: (event) => event.key.startsWith("Arrow") && event.stopPropagation() };
-  const side = h(".wb-side", {}, h("div", ownKeys, settings), chosen.element, elements(controls));
+  const side = h(".wb-side", {}, h("div", {}, settings), chosen.element, elements(controls));
   const body = h(".wb-process-body", {}, h(".wb-stage", {}, elements(main)), side);
   const element = h(".wb-process", { onkeydown: undoKeys(view) }, elements(top), body);
 

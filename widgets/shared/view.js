@@ -8,6 +8,11 @@ const GONE = { error: "The kernel that held this data is gone. Run the cell agai
 /** An error that the view has already shown. */
 class Shown extends Error {}
 
+/** Otherwise Lab takes the arrow keys of sliders and lists for its own shortcuts. */
+function ownKeys(event) {
+  if (event.key.startsWith("Arrow") && event.target.matches("input, select")) event.stopPropagation();
+}
+
 export class View {
   #model;
   #draw;
@@ -22,7 +27,7 @@ export class View {
   constructor(model, el, signal) {
     this.#model = model;
     this.signal = signal;
-    this.element = h(".wb-view.tex2jax_ignore.mathjax_ignore");
+    this.element = h(".wb-view.tex2jax_ignore.mathjax_ignore", { onkeydown: ownKeys });
     el.append(this.element);
   }
 
