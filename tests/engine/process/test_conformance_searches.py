@@ -187,7 +187,7 @@ def test_precision_refuses_endless_silent_tokens():
     ],
 )
 def test_soundness(steps, sound, reason):
-    verdict = conformance.soundness(ProcessModel(net_of(*steps)))
+    verdict = ProcessModel(net_of(*steps)).soundness()
     assert verdict.sound is sound
     assert reason in str(verdict)
 
@@ -195,7 +195,7 @@ def test_soundness(steps, sound, reason):
 def test_soundness_is_not_guessed_past_the_bound(monkeypatch):
     monkeypatch.setattr(conformance.reachability, "MARKINGS_FOR_SOUNDNESS", 100)
     net = dataclasses.replace(net_of(("a", "i", "o")), initial=(500, 0), final=(0, 500))
-    assert conformance.soundness(ProcessModel(net)).sound is None
+    assert ProcessModel(net).soundness().sound is None
 
 
 def test_generalisation():

@@ -170,3 +170,19 @@ def test_variables_of_a_notebook(tmp_path):
     )
     command = [sys.executable, "-m", "IPython", f"--ipython-dir={tmp_path}", script]
     assert b"[7, 3, 2]" in subprocess.run(command, capture_output=True, check=True).stdout
+
+
+def test_the_result_of_a_query_serves_as_a_model():
+    log = wb.EventLog(wb.datasets.order_events())
+    query = "FOR e IN log COLLECT id = e.case INTO trace = e.activity RETURN {}"
+    found = wb.aql(query.format("DISCOVER_PROCESS(trace, 'inductive', 0.2)"), tables={"log": log})
+    expected = log.align(log.discover(noise=0.2)).fitness
+    assert log.align(found).fitness == log.align(found.to_list()[0]).fitness == expected < 1
+
+    library = wb.ProcessLibrary({"orders": log.discover(noise=0.2)})
+    assert library.similar(found).to_list()[0]["similarity"] == pytest.approx(1)
+
+    with pytest.raises(wb.ProcessError, match="5,000 rows is not one model"):
+        log.align(log.cases)
+    with pytest.raises(wb.ProcessError, match="has no model"):
+        log.align(log.throughput())

@@ -18,7 +18,7 @@ from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.origin import Origin
 from workbench.engine.process.traces import Traces
 from workbench.engine.process.variants import Variants, find_variants
-from workbench.engine.tables import coding
+from workbench.engine.tables import coding, types
 from workbench.engine.tables.files.writing.spelling import as_text
 
 
@@ -146,10 +146,15 @@ class Events:
     def case_numbers(self, ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
         """The position of each id among the cases, or -1. Ids of another type match as text."""
         ids = coding.plain(pa.chunked_array(ids)).combine_chunks()
-        known = self.cases
-        if ids.type != known.type:
-            ids, known = as_text(ids), as_text(known)
-        return pc.index_in(ids, known).fill_null(-1).to_numpy()
+        if ids.type == self.cases.type:
+            found = pc.index_in(ids, self.cases)
+        else:
+            found = pc.index_in(as_text(ids), as_text(self.cases))
+            if types.is_float(ids.type) or types.is_float(self.cases.type):
+                # One missing value makes pandas hold a column of integers as floats.
+                whole = pc.index_in(_as_whole(ids), _as_whole(self.cases), skip_nulls=True)
+                found = pc.coalesce(found, whole)
+        return found.fill_null(-1).to_numpy()
 
     def keep_cases(self, kept: np.ndarray) -> Self:
         lengths = self.lengths
@@ -171,6 +176,14 @@ class Events:
             ends=ends,
             rows=self.rows[kept],
         )
+
+
+def _as_whole(ids: pa.Array) -> pa.Array:
+    """Ids as text, in which a float is spelt as an integer, or is null if it is not one."""
+    if types.is_float(ids.type):
+        is_whole = pc.and_(pc.equal(pc.floor(ids), ids), pc.less(pc.abs(ids), 2.0**63))
+        ids = pc.if_else(is_whole, ids, None).cast(types.INTEGER)
+    return as_text(ids)
 
 
 def one_or_many(given: Any) -> list[Any]:

@@ -36,6 +36,11 @@ def _tally(
                 seen[key] = run
 
 
+def _kernel_keys(keys: np.ndarray) -> np.ndarray:
+    """Codes that come from Arrow are read-only, which is another type to a kernel."""
+    return np.require(keys, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
+
+
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
@@ -48,7 +53,7 @@ def gather(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:
     >>> [part.tolist() for part in gather(np.array([1, 0, -1, 1]), 2)]
     [[1, 0, 3], [0, 1, 3]]
     """
-    keys = np.ascontiguousarray(keys, np.int32)
+    keys = _kernel_keys(keys)
     stage, stretches = "Grouping the events", threads.split(len(keys))
     counts = np.zeros((len(stretches), groups), np.int64)
     threads.run_morsels(
@@ -76,7 +81,7 @@ def tally(
     """How often each key occurs, and in how many of the runs that `offsets` cuts the keys into."""
     weights = np.ones(len(offsets) - 1, np.int64) if weights is None else weights
     out = np.zeros((2, groups), np.int64)
-    _tally(np.ascontiguousarray(keys, np.int32), offsets, weights, np.full(groups, -1), out)
+    _tally(_kernel_keys(keys), offsets, weights, np.full(groups, -1), out)
     return Tally(*out)
 
 

@@ -35,6 +35,8 @@ class Origin:
 
     def column(self, name: str) -> pa.ChunkedArray:
         if name not in self.table.names:
+            if name == "resource" and self.columns.resource is not None:
+                return self.column(self.columns.resource)  # the log's own tables call it that
             hint = suggest(str(name), self.attributes, "attributes")
             raise ProcessError(f"The log has no attribute `{name}`.", hint=hint)
         return self.table.scan([name]).read()[0]

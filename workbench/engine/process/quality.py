@@ -1,5 +1,6 @@
 """What is doubtful about a log, and what was done about it."""
 
+import unicodedata
 from collections.abc import Callable
 
 import numpy as np
@@ -29,6 +30,7 @@ EFFECTS = {
     "ties": "At the same time as the event before. Kept in the order of rows, or of `order=`.",
     "out of order": "In a row above an earlier event of their case. Sorted by time.",
     "duplicates": "The same case, activity and time as another event. Kept.",
+    "lookalike activities": "Spelt as a commoner one but for case, spaces or Unicode. Kept apart.",
     "unfinished cases": "Their last events: near the log's end, and no usual way to end. Kept.",
     "cases begun earlier": "Their first events: near the log's start, and no usual start. Kept.",
 }
@@ -58,6 +60,16 @@ def _duplicates(events: Events) -> np.ndarray:
     return np.delete(together, firsts)
 
 
+def _lookalikes(events: Events) -> np.ndarray:
+    counts = np.bincount(events.codes, minlength=len(events.labels))
+    seen, is_lookalike = set(), np.zeros(len(counts), bool)
+    for code in np.argsort(-counts, kind="stable"):
+        plain = " ".join(unicodedata.normalize("NFKC", events.labels[code]).casefold().split())
+        is_lookalike[code] = plain in seen
+        seen.add(plain)
+    return np.flatnonzero(is_lookalike[events.codes])
+
+
 def _cut_off(events: Events, edges: np.ndarray, direction: int) -> np.ndarray:
     """Of each case's first or last event, those that the export's window probably made so."""
     if not len(events) or not events.clock.timed:
@@ -78,6 +90,7 @@ _CHECKS: dict[str, Callable[[Events], np.ndarray]] = {
     "ties": _ties,
     "out of order": _out_of_order,
     "duplicates": _duplicates,
+    "lookalike activities": _lookalikes,
     "unfinished cases": lambda events: _cut_off(events, events.lasts, 1),
     "cases begun earlier": lambda events: _cut_off(events, events.firsts, -1),
 }

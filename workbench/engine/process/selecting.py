@@ -17,6 +17,9 @@ from workbench.engine.tables.sources import as_source, is_table
 
 def choose_cases(events: Events, given: Any) -> np.ndarray:
     """Ids that the log lacks choose nothing, so a table about a larger log will do."""
+    if hasattr(given, "deviating"):
+        hint = "Give `result.deviating()`. With `exclude=True`, that keeps the other cases."
+        raise ProcessError("A conformance result has every case, so it chooses none.", hint=hint)
     if isinstance(given, pd.Series | pa.Array | pa.ChunkedArray) or not is_table(given):
         ids = _array(given, "The case ids")
     else:

@@ -4,11 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from workbench.engine.jobs import as_job
 from workbench.engine.process.conformance.blocks import tree_of
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.checker import ConformanceChecker
-from workbench.engine.process.conformance.reachability import Soundness, soundness_of
 from workbench.engine.process.conformance.result import Conformance, Method
 from workbench.engine.process.conformance.runs import BUDGET, transition_labels, words_of
 from workbench.engine.process.models.model import ProcessModel
@@ -21,12 +19,10 @@ __all__ = [
     "BUDGET",
     "Conformance",
     "ConformanceChecker",
-    "Soundness",
     "align",
     "generalisation",
     "precision",
     "replay",
-    "soundness",
 ]
 
 
@@ -73,9 +69,3 @@ def generalisation(traces: Traces, model: ProcessModel) -> float:
     runs = Replayer(model.net, budget=BUDGET).run(words_of(traces, model.net))
     _, by_transition = count_steps(runs, traces.weights, len(model.net.transitions))
     return float(1 - np.mean(1 / np.sqrt(np.maximum(by_transition.sum(axis=0), 1))))
-
-
-@as_job
-def soundness(model: ProcessModel) -> Soundness:
-    """Whether every case can finish cleanly and every transition can fire, and if not, why."""
-    return soundness_of(model.net)

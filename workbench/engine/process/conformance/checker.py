@@ -38,7 +38,8 @@ class ConformanceChecker:
         self._result: Conformance | None = None
 
     def __repr__(self) -> str:
-        return f"<ConformanceChecker: {len(self._ids):,} cases in {len(self._numbers):,} variants so far>"
+        cases, variants = len(self._ids), len(self._numbers)
+        return f"<ConformanceChecker: {cases:,} cases in {variants:,} variants so far>"
 
     @as_job
     def add(self, chunk: EventLog) -> Self:

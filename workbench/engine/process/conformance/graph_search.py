@@ -15,9 +15,9 @@ from workbench.engine.process.conformance.runs import (
     SYNCHRONOUS,
     Rows,
     Runs,
-    offsets_of,
     run_in_chunks,
 )
+from workbench.engine.process.groups import offsets_of
 
 # A word with more pairs of a position and a marking is left to another method.
 MOST_STATES = 1 << 25

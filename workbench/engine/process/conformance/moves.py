@@ -11,8 +11,8 @@ from workbench.engine.process.conformance.runs import (
     SILENT,
     Rows,
     Runs,
-    offsets_of,
 )
+from workbench.engine.process.groups import offsets_of
 
 
 @kernel("void(i4[::1], i8[::1], i8[::1], i8[:, ::1], i8[:, ::1])")

@@ -8,7 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.columns.threads import MORSEL_ROWS, run_all
 from workbench.engine.errors import LimitError, ProcessError, suggest
+from workbench.engine.jobs import as_job
 from workbench.engine.process.conformance import deviations
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.runs import (
@@ -19,7 +21,9 @@ from workbench.engine.process.conformance.runs import (
     SYNCHRONOUS,
     Rows,
     Runs,
+    stretches,
 )
+from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.models.model import ProcessModel
 from workbench.engine.tables.result import Result
 
@@ -147,18 +151,28 @@ class Conformance:
         return self._named_moves(LOG)
 
     def _moves_of(self, cases: np.ndarray) -> Result:
-        moves = self._visible_moves.take(self._cases.variant_of_case[cases])
+        of_variants, variant = self._visible_moves, self._cases.variant_of_case[cases]
         kinds = pa.array([MOVES.get(kind) for kind in range(MODEL + 1)], pa.large_string())
-        steps = np.arange(1, len(moves.values) + 1) - np.repeat(moves.offsets[:-1], moves.lengths)
-        columns = {
-            "case": self._cases.ids.take(np.repeat(cases, moves.lengths)),
-            "step": steps,
-            "kind": kinds.take(moves.values & KIND_MASK),
-            "activity": pa.array(self._names, pa.large_string()).take(moves.values >> KIND_BITS),
-        }
-        return Result(pa.table(columns))
+        names = pa.array(self._names, pa.large_string())
+
+        def table_of(first: int, last: int) -> pa.Table:
+            moves = of_variants.take(variant[first:last])
+            lengths = moves.lengths
+            columns = {
+                "case": self._cases.ids.take(np.repeat(cases[first:last], lengths)),
+                "step": np.arange(len(moves.values)) - np.repeat(moves.offsets[:-1] - 1, lengths),
+                "kind": kinds.take(moves.values & KIND_MASK),
+                "activity": names.take(moves.values >> KIND_BITS),
+            }
+            return pa.table(columns)
+
+        offsets = offsets_of(of_variants.lengths[variant])
+        parts = list(stretches(offsets, MORSEL_ROWS)) or [(0, 0)]
+        tasks = [functools.partial(table_of, *part) for part in parts]
+        return Result(pa.concat_tables(run_all("Listing the moves", tasks, offsets[-1])))
 
     @functools.cached_property
+    @as_job
     def moves(self) -> Result:
         """Every case's alignment, without its silent moves."""
         return self._moves_of(np.arange(len(self._cases.ids), dtype=np.int32))

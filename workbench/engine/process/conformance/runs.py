@@ -10,6 +10,7 @@ import numpy as np
 
 from workbench.engine.columns.threads import MORSEL_ROWS, run_all
 from workbench.engine.jobs import current_job
+from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.models.net import PetriNet
 from workbench.engine.process.traces import Traces
 
@@ -22,10 +23,6 @@ NO_LABEL = -1
 SYNCHRONOUS, LOG, FORCED, MODEL, SILENT = range(5)
 KIND_BITS = 3
 KIND_MASK = (1 << KIND_BITS) - 1
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from workbench.engine.columns import threads
 from workbench.engine.columns.codes import Codes
 from workbench.engine.errors import LimitError, ProcessError
 from workbench.engine.process.clock import Clock
@@ -92,11 +93,9 @@ def load_events(
     rows, offsets, ids = _by_case(cases, aside, origin)
     del cases
     sorted_ends = sort_cases(offsets, rows, ends)
-    codes, names = coding.without_unused(Codes(activities.codes.take(rows), activities.values))
+    codes, names = _in_order(activities, rows)
     sorted_starts = sorted_ends if starts is ends else starts.take(rows)
-    events = Events(
-        ids, offsets, names, codes.astype(np.int32), sorted_starts, sorted_ends, rows, clock, origin
-    )
+    events = Events(ids, offsets, names, codes, sorted_starts, sorted_ends, rows, clock, origin)
     origin.labels = frozenset(events.labels)
     origin.last_tick = int(sorted_ends.max()) if len(rows) else 0
     if columns.lifecycle is None or columns.lifecycle in columns.activity:
@@ -104,6 +103,21 @@ def load_events(
     from workbench.engine.process.loading.lifecycle import pair_lifecycles
 
     return pair_lifecycles(events, is_guess=given["lifecycle"] is GUESS)
+
+
+def _in_order(activities: Codes, rows: np.ndarray) -> Codes:
+    """The activities of the rows as int32 codes, without those that no row has."""
+    codes = np.empty(len(rows), np.int32)
+    used = np.zeros(len(activities.values), bool)
+
+    def take(part: int, start: int, stop: int) -> None:
+        codes[start:stop] = activities.codes.take(rows[start:stop])
+        if not used.all():
+            used[codes[start:stop]] = True
+
+    threads.run_morsels("Ordering the events", threads.split(len(rows)), take)
+    coded = Codes(codes, activities.values)
+    return coded if used.all() else coding.without_unused(coded)
 
 
 def _intervals(starts: Times, ends: Times, origin: Origin) -> tuple[np.ndarray, ...]:

@@ -79,7 +79,7 @@ class Mining(LogBase):
         return Result(pa.Table.from_pylist(rows, _EVALUATION))
 
     def _evaluate(self, name: str, model: ProcessModel) -> dict[str, Any]:
-        soundness = conformance.soundness(model)
+        soundness = model.soundness()
         row = {
             "model": name,
             "places": len(model.net.places),

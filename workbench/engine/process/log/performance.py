@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 import pyarrow as pa
 
-from workbench.engine.columns.codes import encode_integers
+from workbench.engine.columns.codes import Codes, encode_integers
 from workbench.engine.errors import LimitError, ProcessError
 from workbench.engine.jobs import as_job
 from workbench.engine.process.clock import Duration
@@ -48,20 +48,34 @@ class Performance(LogBase):
 
     @as_job
     def throughput(self, by: str | None = None) -> Result:
-        """How long cases take, in all or for each value of a case attribute."""
+        """How long cases take, in all or for each value of a case attribute.
+
+        `by` may also be the `variant`, `first` or `last` of `log.cases`.
+        """
         events = self.events
         events.clock.require_times("Throughput time")
         keys, groups, values = np.zeros_like(events.firsts), 1, {}
         if by is not None:
-            events.origin.column(by)
-            if (coded := self._case_attribute(by)) is None:
-                hint = f"Use `log.filter_attribute({by!r}, ...)` for the cases with one value."
-                raise ProcessError(f"`{by}` has several values within a case.", hint=hint)
+            coded = self._cases_by(by)
             used, keys = np.unique(coded.codes, return_inverse=True)
             groups, values = len(used), {by: coded.values.take(pa.array(used, mask=used < 0))}
         durations = Summary(keys, groups, events.durations)
         figures = self._figures(durations, "min", "median", "mean", "p90", "max")
         return Result(pa.table({**values, "cases": durations.count, **figures}))
+
+    def _cases_by(self, name: str) -> Codes:
+        events = self.events
+        if name not in events.origin.table.names:
+            if name == "variant":
+                return Codes(events.variant_of_case, pa.array(np.arange(len(events.traces)) + 1))
+            if name in ("first", "last"):
+                edges = events.firsts if name == "first" else events.lasts
+                return Codes(events.codes[edges], events.activities)
+        events.origin.column(name)
+        if (coded := self._case_attribute(name)) is None:
+            hint = f"Use `log.filter_attribute({name!r}, ...)` for the cases with one value."
+            raise ProcessError(f"`{name}` has several values within a case.", hint=hint)
+        return coded
 
     @as_job
     def rework(self) -> Result:

@@ -1,10 +1,11 @@
 """A process model."""
 
 import os
-from collections.abc import Callable
-from typing import Any, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from workbench.engine.errors import FileError, LimitError, ProcessError, suggest
+from workbench.engine.jobs import as_job
 from workbench.engine.process.models import from_pm4py
 from workbench.engine.process.models.bpmn import Bpmn, bpmn_of_net, bpmn_of_tree
 from workbench.engine.process.models.bpmn_net import net_of_bpmn
@@ -18,6 +19,10 @@ from workbench.engine.process.models.tree import Tree, notation
 from workbench.engine.process.models.xml import Element, parse
 from workbench.engine.tables.files.paths import local_path
 from workbench.engine.tables.files.writing.targets import replacing
+from workbench.engine.tables.result import Result
+
+if TYPE_CHECKING:
+    from workbench.engine.process.conformance.reachability import Soundness
 
 MOST_BYTES = 256 << 20
 LONGEST_TREE_SHOWN = 200
@@ -113,6 +118,13 @@ class ProcessModel:
             self._bpmn = bpmn_of_net(self.net) if self.tree is None else bpmn_of_tree(self.tree)
         return self._bpmn
 
+    @as_job
+    def soundness(self) -> Soundness:
+        """Whether every case can finish cleanly and every transition can fire, and if not, why."""
+        from workbench.engine.process.conformance.reachability import soundness_of
+
+        return soundness_of(self.net)
+
     def to_pnml(self) -> str:
         return write_pnml(self.net)
 
@@ -161,7 +173,18 @@ class ProcessModel:
 
 
 def as_model(value: Any) -> ProcessModel:
-    """A model from whatever stands for one: itself, a path, PNML text or pm4py's objects."""
+    """A model from whatever stands for one: itself, a path, PNML text, pm4py's objects, or the
+    result of AQL's `DISCOVER_PROCESS` or one of its rows.
+    """
+    if isinstance(value, Result):
+        if len(value) != 1:
+            hint = "Give one row of `DISCOVER_PROCESS`, as in `result.to_list()[0]`."
+            raise ProcessError(f"A result of {len(value):,} rows is not one model.", hint=hint)
+        value = value.to_list()[0]
+        if not isinstance(value, Mapping) or "pnml" not in value:
+            raise ProcessError("This result is not that of `DISCOVER_PROCESS`, so it has no model.")
+    if isinstance(value, Mapping) and "pnml" in value:
+        return ProcessModel.from_pnml(value["pnml"])
     if isinstance(value, ProcessModel):
         return value
     if isinstance(value, str) and value.lstrip().startswith("<"):

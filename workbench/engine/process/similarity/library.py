@@ -182,7 +182,7 @@ def _outline(process: Any, sequence: list[str] | None) -> Outline:
         return outline_of_sequence(sequence)
     if isinstance(process, LogBase):
         return outline_of_traces(process.traces)
-    is_model = isinstance(process, (ProcessModel, str, os.PathLike, tuple, list))
+    is_model = isinstance(process, (ProcessModel, Result, Mapping, str, os.PathLike, tuple, list))
     if not is_model and not type(process).__module__.startswith("pm4py"):
         raise ProcessError(
             f"A value of type {type(process).__name__} is not a process.",
