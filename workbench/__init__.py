@@ -32,11 +32,12 @@ if TYPE_CHECKING:
     from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.streams.actions.outlets import Outlets
     from workbench.engine.streams.feeds.feed import Feed
+    from workbench.engine.streams.live.stream import Stream
     from workbench.engine.streams.ranges.sorted_range import SortedRange
     from workbench.engine.streams.ranges.unsorted_range import UnsortedRange
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
-    from workbench.engine.workspace import Workspace, aql, default_workspace
+    from workbench.engine.workspace import Workspace, aql, default_workspace, epl
     from workbench.extension.explorer.widget import explore
     from workbench.extension.process.widget import ProcessMap
     from workbench.extension.table.widget import ResultTable
@@ -55,9 +56,11 @@ _MODULE_OF = {
     "ResultTable": "workbench.extension.table.widget",
     "SortedRange": "workbench.engine.streams.ranges.sorted_range",
     "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
+    "Stream": "workbench.engine.streams.live.stream",
     "Workspace": "workbench.engine.workspace",
     "aql": "workbench.engine.workspace",
     "default_workspace": "workbench.engine.workspace",
+    "epl": "workbench.engine.workspace",
     "explore": "workbench.extension.explorer.widget",
     "read": "workbench.engine.tables.files",
 }
@@ -81,6 +84,7 @@ __all__ = [
     "Result",
     "ResultTable",
     "SortedRange",
+    "Stream",
     "StreamError",
     "TableError",
     "TimedOut",
@@ -90,6 +94,7 @@ __all__ = [
     "aql",
     "datasets",
     "default_workspace",
+    "epl",
     "explore",
     "read",
 ]
@@ -101,7 +106,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
     value = getattr(importlib.import_module(_MODULE_OF[name]), name)
-    if name == "aql" and hasattr(_running_shell(), "kernel"):
+    if name in ("aql", "epl") and hasattr(_running_shell(), "kernel"):
         value = importlib.import_module("workbench.extension.progress").with_progress(value)
     globals()[name] = value
     return value

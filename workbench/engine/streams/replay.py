@@ -19,13 +19,13 @@ from workbench.engine.streams.epl.planning import check_outline, plan_rule
 from workbench.engine.streams.running.choosing import operator_for
 from workbench.engine.streams.running.columns import Rows
 from workbench.engine.streams.running.machine import END_OF_TIME
+from workbench.engine.streams.running.operator import BATCH_ROWS
 from workbench.engine.streams.running.shelf import JOINED_ROWS, Shelf, as_rows
 from workbench.engine.streams.times import LAST_TICK, Clock, time_array
 from workbench.engine.tables import coding, instants, types
 from workbench.engine.tables.source import MemoryScan, Source
 
 STAGE = "Replaying the events"
-BATCH_ROWS = 1 << 16
 
 
 def replay(outline: Outline, source: Source, clock: Clock, memo: ColumnMemo) -> pa.Table:

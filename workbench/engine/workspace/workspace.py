@@ -3,11 +3,12 @@
 import contextlib
 import dataclasses
 import functools
+import importlib
 import re
 import time
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import psutil
 import pyarrow as pa
@@ -32,6 +33,10 @@ from workbench.engine.workspace.background import BackgroundQuery
 from workbench.engine.workspace.functions import DOMAIN_FUNCTIONS
 from workbench.engine.workspace.result_cache import ResultCache
 from workbench.engine.workspace.statistics import column_statistics
+
+if TYPE_CHECKING:
+    from workbench.engine.streams.actions import Outlets
+    from workbench.engine.streams.history import Replay
 
 MOST_THREADS = 256
 SMALLEST_MEMORY_LIMIT = 64 * 2**20
@@ -91,6 +96,31 @@ class Workspace:
         return self._run(
             query, catalog, job, "profile" if profile else "run", cache and not profile
         )
+
+    def epl(
+        self,
+        rule: str,
+        tables: Names = None,
+        bind: Names = None,
+        *,
+        time: str = "timestamp",
+        type: str = "type",
+        unit: str | None = None,
+        send: bool = False,
+        outlets: Outlets | None = None,
+        timeout: float | None = None,
+        on_progress: ProgressListener | None = None,
+    ) -> Replay:
+        """Replay a rule over a table, in the order of its times. Of several rules, the last counts.
+
+        `time` and `type` name columns, and `unit` says what a time counts if it is a number.
+        Actions that would leave the machine are only recorded, unless `send`.
+        """
+        history = importlib.import_module("workbench.engine.streams.history")
+        catalog = self._catalog(tables, bind)
+        with Job(self.threads, self.memory_limit, timeout, on_progress).running():
+            clock = history.Clock(time, type, unit).checked()
+            return history.run(rule, catalog, list(tables or ()), clock, self._memo, send, outlets)
 
     def submit(
         self,
@@ -213,3 +243,14 @@ def aql(query: str, tables: Names = None, bind: Names = None, **options: Any) ->
     [{'shop': 'a', 'n': 6}, {'shop': 'b', 'n': 3}]
     """
     return default_workspace().aql(query, tables, bind, **options)
+
+
+def epl(rule: str, tables: Names = None, bind: Names = None, **options: Any) -> Replay:
+    """Replay a rule in the default workspace. The options are those of `Workspace.epl`.
+
+    >>> sales = [{"timestamp": f"2026-03-02T10:0{minute}:00", "units": 2} for minute in (0, 1, 7)]
+    >>> rule = "SELECT SUM(units) AS units FROM sales WINDOW TUMBLING(5 MINUTES)"
+    >>> [row["units"] for row in epl(rule, tables={"sales": sales}).to_list()]
+    [4, 2]
+    """
+    return default_workspace().epl(rule, tables, bind, **options)

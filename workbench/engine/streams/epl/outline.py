@@ -57,6 +57,11 @@ class Outline:
         return self.syntax.stream and self.syntax.stream.name
 
     @property
+    def own_text(self) -> str:
+        """The rule's part of a text that may have several."""
+        return self.text[self.syntax.span.start : self.syntax.span.end].strip()
+
+    @property
     def bounds(self) -> tuple[str, ...]:
         """The names of the columns that place a row in time, unless it is a plain event."""
         if self.pattern is not None:

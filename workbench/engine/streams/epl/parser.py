@@ -33,10 +33,17 @@ def parse(text: str) -> tuple[clauses.Rule, ...]:
             hint="Pass long lists as bound values, like `IN (@ids)`.",
         )
     try:
-        rules: Any = _parser().parse(text)
+        parts: Any = _parser().parse(text)
     except lark.UnexpectedInput as error:
         raise explain_syntax_error(text, error) from None
-    return rules
+    # Each rule reaches to the `;` after it.
+    ends = [part.start_pos if isinstance(part, Token) else None for part in parts[1:]]
+    pairs = itertools.zip_longest(parts, ends, fillvalue=len(text))
+    return tuple(
+        dataclasses.replace(rule, span=Span(rule.span.start, end))
+        for rule, end in pairs
+        if isinstance(rule, clauses.Rule)
+    )
 
 
 def parse_duration(text: str) -> int | None:

@@ -16,9 +16,29 @@ from workbench.engine.jobs import default_memory_limit
 from workbench.engine.tables import types
 from workbench.engine.tables.storage import from_stored, normalise_array, to_stored
 
+MOST_FAILURES_A_BATCH = 200
+
 
 class CannotCompute(StreamError):
     """An expression fails on the values of some event."""
+
+
+def failures_among(count: int, attempt: Callable[[np.ndarray], object]) -> dict[int, CannotCompute]:
+    """The rows on which something fails, found by halving. With too many, the rule is at fault."""
+    failures: dict[int, CannotCompute] = {}
+    pending = [np.arange(count)]
+    while pending:
+        places = pending.pop()
+        try:
+            attempt(places)
+        except CannotCompute as error:
+            if len(failures) == MOST_FAILURES_A_BATCH:
+                raise
+            if len(places) == 1:
+                failures[int(places[0])] = error
+            else:
+                pending += np.array_split(places, 2)[::-1]
+    return failures
 
 
 class Rows:

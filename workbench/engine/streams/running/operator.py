@@ -1,18 +1,21 @@
 """A plan at work: events go in, in order, and rows come out."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from workbench.engine.expressions.tree import Expr, Variable
 from workbench.engine.streams.epl.plan import Plan
-from workbench.engine.streams.running.columns import Rows
+from workbench.engine.streams.running.columns import CannotCompute, Rows, blank_rows, failures_among
 from workbench.engine.streams.running.machine import NUMBER, ROW_LAST, ROW_WORDS, TIME
 from workbench.engine.streams.running.output import Emitted, Finished, Origin, Output
 from workbench.engine.streams.running.shelf import Shelf
 from workbench.engine.streams.running.vocabulary import Vocabulary
 from workbench.engine.streams.running.words import ROW_NUMBER, Feeds, Words
 
+BATCH_ROWS = 1 << 16
+
+type OnFailures = Callable[[Emitted, dict[int, CannotCompute]], None]
 type State = dict[str, dict[str, np.ndarray]]
 
 
@@ -44,12 +47,37 @@ class Operator:
     def read(self, rows: Rows) -> np.ndarray:
         return self._words(rows)
 
-    def step(self, events: np.ndarray, watermark: int) -> Iterator[Finished]:
-        """Each batch that it yields holds only until the next is asked for."""
+    def no_events(self) -> np.ndarray:
+        return self._words(blank_rows(0))
+
+    def step(
+        self, events: np.ndarray, watermark: int, on_failures: OnFailures | None = None
+    ) -> Iterator[Finished]:
+        """Each batch that it yields holds only until the next is asked for.
+
+        Given `on_failures`, rows that cannot be computed go there and are left out.
+        """
         for emitted in self._emit(events, watermark):
-            emitted = self._output.passing(emitted, self.shelf) if len(emitted.rows) else emitted
-            if len(emitted.rows):
-                yield Finished(self._output.table(emitted, self.shelf), emitted)
+            try:
+                finished = self._finish(emitted)
+            except CannotCompute:
+                if on_failures is None:
+                    raise
+                finished = self._finish(self._without_failures(emitted, on_failures))
+            if finished is not None:
+                yield finished
+
+    def _finish(self, emitted: Emitted) -> Finished | None:
+        emitted = self._output.passing(emitted, self.shelf)
+        if not len(emitted.rows):
+            return None
+        return Finished(self._output.table(emitted, self.shelf), emitted)
+
+    def _without_failures(self, emitted: Emitted, on_failures: OnFailures) -> Emitted:
+        count = len(emitted.rows)
+        failures = failures_among(count, lambda places: self._finish(emitted.take(places)))
+        on_failures(emitted, failures)
+        return emitted.take(np.setdiff1d(np.arange(count), list(failures)))
 
     def nothing(self) -> Finished:
         """No rows, with the columns that rows would have."""
@@ -57,15 +85,15 @@ class Operator:
         emitted = Emitted(rows, rows[:, :2], rows)
         return Finished(self._output.table(emitted, self.shelf), emitted)
 
-    def evidence(self, emitted: Emitted) -> list[np.ndarray]:
-        """The numbers of the latest events behind each row."""
-        return list(emitted.rows[:, [ROW_LAST]])
+    def evidence(self, emitted: Emitted) -> tuple[np.ndarray, np.ndarray]:
+        """For the latest events behind each row: where each row's start, and their numbers."""
+        return np.arange(len(emitted.rows) + 1), emitted.rows[:, ROW_LAST]
 
     def _emit(self, events: np.ndarray, watermark: int) -> Iterator[Emitted]:
         yield Emitted(events[:, [TIME, TIME, NUMBER, NUMBER]])
 
     def save(self) -> tuple[np.ndarray, State]:
-        """The numbers of the events that are still needed, and the state, which counts them anew."""
+        """The numbers of the events that are still needed, and the state, which renumbers them."""
         return np.empty(0, np.int64), {}
 
     def load(self, state: State) -> None:

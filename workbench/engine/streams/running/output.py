@@ -11,7 +11,6 @@ from workbench.engine.expressions import tree
 from workbench.engine.expressions.tree import Variable
 from workbench.engine.streams.epl.plan import Plan
 from workbench.engine.streams.running.columns import Rows
-from workbench.engine.streams.running.machine import ROW_END, ROW_FIRST, ROW_LAST
 from workbench.engine.streams.running.shelf import Shelf, as_rows
 from workbench.engine.streams.running.vocabulary import Vocabulary
 from workbench.engine.streams.running.words import ROW_NUMBER, Feeds, Words, formula, from_words
@@ -103,8 +102,3 @@ class Finished(NamedTuple):
 
     table: pa.RecordBatch
     emitted: Emitted
-
-    @property
-    def order(self) -> np.ndarray:
-        """For each row: when it ended, and the numbers of its last and its first event."""
-        return self.emitted.rows[:, [ROW_END, ROW_LAST, ROW_FIRST]]

@@ -9,6 +9,7 @@ import pyarrow as pa
 from workbench.engine.expressions.tree import Variable
 from workbench.engine.streams.epl.plan import Plan
 from workbench.engine.streams.running.columns import Rows, field_of
+from workbench.engine.tables import types
 
 # Small batches are joined, so that a number is found among few.
 JOINED_ROWS = 1 << 15
@@ -25,9 +26,17 @@ def as_rows(
 ) -> Rows:
     def fetch(variable: Variable) -> pa.Array:
         name, *inner = plan.fields[variable]
-        return field_of(column(name), tuple(inner))
+        # A field that no event has had may have no column.
+        return (
+            pa.nulls(count) if variable.type == types.NULL else field_of(column(name), tuple(inner))
+        )
 
     return Rows(count, fetch, first, **options)
+
+
+def _own(column: pa.Array) -> pa.Array:
+    """A copy, as a frame's numbers can be overwritten. Its text cannot."""
+    return column if column.type == types.STRING else pa.concat_arrays([column])
 
 
 class Shelf:
@@ -46,7 +55,7 @@ class Shelf:
         """Returns the number of the batch's first event."""
         first = start = self.count + 1
         self.count += len(batch)
-        self.nbytes += batch.get_total_buffer_size()
+        self.nbytes += batch.nbytes
         while self._batches and should_join(len(self._batches[-1]), len(batch)):
             start = self._firsts.pop()
             batch = pa.concat_batches([self._batches.pop(), batch])
@@ -70,7 +79,7 @@ class Shelf:
             return self._take_from_several(numbers, missing)
         batch, start = self._batches[first], self._firsts[first]
         if missing is None and high - low + 1 == len(numbers) and (np.diff(numbers) == 1).all():
-            return batch.slice(low - start, len(numbers)).column
+            return lambda name: _own(batch.column(name).slice(low - start, len(numbers)))
         places = pa.array(numbers - start, mask=missing)
         return lambda name: batch.column(name).take(places)
 
@@ -97,4 +106,4 @@ class Shelf:
         return column
 
     def events(self, numbers: np.ndarray) -> pa.RecordBatch:
-        return pa.record_batch(list(map(self.take(numbers), self.schema.names)), self.schema)
+        return pa.record_batch(list(map(self.take(numbers), self.schema.names)), schema=self.schema)

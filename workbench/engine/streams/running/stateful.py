@@ -176,9 +176,8 @@ class StatefulOperator(Operator, ABC):
     def _in_order(self, emitted: Emitted) -> Emitted:
         return emitted
 
-    def evidence(self, emitted: Emitted) -> list[np.ndarray]:
-        offsets, events = emitted.lists(self._lists[-1])
-        return np.split(events, offsets[1:-1])
+    def evidence(self, emitted: Emitted) -> tuple[np.ndarray, np.ndarray]:
+        return emitted.lists(self._lists[-1])
 
     def words_of_shelf(self) -> np.ndarray:
         """The words of the events on the shelf, by their numbers, with the keys numbered."""

@@ -1,0 +1,37 @@
+"""What becomes of a rule's rows, live and in a replay alike: actions, and events for other rules."""
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.streams.actions import Dispatcher
+from workbench.engine.streams.epl.outline import Outline
+from workbench.engine.streams.times import Clock
+from workbench.engine.tables import types
+
+# A FROM with one of these names means whatever stream the rule is given to.
+ANY_STREAM = (None, "events", "stream")
+
+
+def act(dispatcher: Dispatcher, name: str, outline: Outline, rows: pa.Table, send: bool) -> None:
+    if outline.actions:
+        window = outline.window
+        is_fixed = window is not None and window.kind in ("fixed", "sliding")
+        seconds = window.size / 1e6 if window and is_fixed else None
+        dispatcher.submit(name, outline.actions, rows, window_seconds=seconds, send=send)
+
+
+def as_events(name: str, outline: Outline, rows: pa.Table, clock: Clock) -> pa.Table:
+    """A row's time is its end, and its type the rule's name unless it has one.
+
+    A window that excludes its end is dated just before it, and so falls into the longer windows
+    that contain it.
+    """
+    if outline.bounds:
+        times = rows[outline.bounds[1]]
+        if outline.window is not None and outline.window.kind == "fixed":
+            times = pc.subtract(times, pa.scalar(1, pa.duration(times.type.unit)))
+        others = [column for column in rows.column_names if column != clock.time]
+        rows = rows.select(others).add_column(0, clock.time, times)
+    if clock.type in rows.column_names:
+        return rows
+    return rows.append_column(clock.type, pa.repeat(pa.scalar(name, types.STRING), len(rows)))

@@ -1,0 +1,1 @@
+"""Streams that take events as they come."""
