@@ -245,4 +245,4 @@ def encode_small(values: pa.Array) -> Codes:
     """Codes for a short array of any flat type."""
     distinct = values.unique()
     distinct = distinct.take(pc.array_sort_indices(distinct, null_placement="at_start"))
-    return Codes(pc.index_in(values, distinct).to_numpy(), distinct)
+    return Codes(pc.index_in(values, distinct).to_numpy().copy(), distinct)

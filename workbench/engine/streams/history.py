@@ -33,7 +33,7 @@ class Replay(Result):
     def note(self) -> str:
         """What the rows do not show about the actions."""
         notes = {
-            "unsent": "recorded and not sent, as this is history: see `.unsent()`, or use `send=True`",
+            "unsent": "were only recorded, as this is history: see `.unsent()` and `send=`",
             "failures": "failed: see `.failures()`",
         }
         counted = ((self.counts[kind], text) for kind, text in notes.items())

@@ -97,10 +97,10 @@ class _History:
             for v in plan.readings[read].value.variables
         }
         for variable, (name, *inner) in plan.fields.items():
-            if variable in variables and variable.type == types.STRING and not inner:
-                if (coded := self._encode(name)) is not None:
-                    in_order = coded.codes if self._order is None else coded.codes.take(self._order)
-                    yield variable, coded._replace(codes=in_order)
+            is_text = variable in variables and variable.type == types.STRING and not inner
+            if is_text and (coded := self._encode(name)) is not None:
+                in_order = coded.codes if self._order is None else coded.codes.take(self._order)
+                yield variable, coded._replace(codes=in_order)
 
     def _encode(self, name: str) -> codes.Codes | None:
         column = self._text[name]

@@ -34,7 +34,7 @@ class Clock(NamedTuple):
 
     def require_time(self, names: list[str]) -> None:
         if self.time not in names:
-            hint = f"Name the field that has the time with `time=`. {suggest(self.time, names, 'fields')}"
+            hint = f"Name the one with the time in `time=`. {suggest(self.time, names, 'fields')}"
             raise StreamError(f"The events have no field `{self.time}`.", hint=hint.rstrip())
 
     def read_column(self, column: pa.ChunkedArray) -> instants.Times:

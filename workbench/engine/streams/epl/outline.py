@@ -50,11 +50,11 @@ class Outline:
 
     @property
     def name(self) -> str | None:
-        return self.syntax.name and self.syntax.name.name
+        return self.syntax.name.name if self.syntax.name else None
 
     @property
     def stream(self) -> str | None:
-        return self.syntax.stream and self.syntax.stream.name
+        return self.syntax.stream.name if self.syntax.stream else None
 
     @property
     def own_text(self) -> str:
@@ -80,10 +80,12 @@ def outline_rule(text: str, rule: clauses.Rule, binder: SqlBinder) -> Outline:
         text,
         rule,
         binder,
-        window=rule.window and _window(rule.window, binder),
-        pattern=rule.pattern and outline_pattern(rule, rule.pattern, binder),
-        within=rule.within and _positive(rule.within, _duration(rule.within, binder), "WITHIN"),
-        delay=rule.watermark and _duration(rule.watermark, binder),
+        window=_window(rule.window, binder) if rule.window else None,
+        pattern=outline_pattern(rule, rule.pattern, binder) if rule.pattern else None,
+        within=_positive(rule.within, _duration(rule.within, binder), "WITHIN")
+        if rule.within
+        else None,
+        delay=_duration(rule.watermark, binder) if rule.watermark else None,
         actions=tuple(_action(action, binder) for action in rule.actions),
     )
 

@@ -37,7 +37,7 @@ def parse(text: str) -> tuple[clauses.Rule, ...]:
     except lark.UnexpectedInput as error:
         raise explain_syntax_error(text, error) from None
     # Each rule reaches to the `;` after it.
-    ends = [part.start_pos if isinstance(part, Token) else None for part in parts[1:]]
+    ends = [span_of(part).start for part in parts[1:]]
     pairs = itertools.zip_longest(parts, ends, fillvalue=len(text))
     return tuple(
         dataclasses.replace(rule, span=Span(rule.span.start, end))

@@ -64,7 +64,7 @@ def _step(position: int, step: clauses.Step, binder: SqlBinder) -> Step:
     if quantifier is None:
         return Step(name, step, 1, 1)
     least = binder.count(quantifier.least, "A quantifier")
-    most = quantifier.most and binder.count(quantifier.most, "A quantifier")
+    most = None if quantifier.most is None else binder.count(quantifier.most, "A quantifier")
     if most is not None and most < max(least, 1):
         message = "The upper limit of a quantifier must be at least 1, and not below the lower."
         raise QueryError(message, quantifier.span)

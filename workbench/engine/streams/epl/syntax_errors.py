@@ -29,7 +29,7 @@ _HINTS = {
 }
 # Mistakes that show in the text up to and including the piece that the parser refused.
 _HINTS_BY_CONTEXT = {
-    r"[(,]\s*(SEQ|SEQUENCE|AND|OR|NOT|REPEAT)\s*\(": "Patterns do not nest. Let one rule feed another.",
+    r"[(,]\s*(SEQ|SEQUENCE|AND|OR|NOT|REPEAT)\s*\(": "Patterns do not nest. Chain two rules.",
     r"(\bSELECT|,)\s*FROM\s+\w+": "A value is missing before FROM.",
     r"\bGROUP\s+BY\s[\w\s,.]*[(+*/-]": "GROUP BY takes fields. Compute a key in a rule of its own.",
     r"\bCREATE\s+RULE\s+\w+\s+\w+": "Write `AS` after the rule's name.",

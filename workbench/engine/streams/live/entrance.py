@@ -226,8 +226,8 @@ class Entrance:
         return StreamError(
             f"An event of {as_datetime(ticks // self.scale)} comes {delay} late, and the rule"
             f" `{', '.join(strict[:1])}` does not say how long to wait. No event was taken.",
-            hint=f"`WATERMARK {delay}` would have been enough. With any WATERMARK, even `0s`, events"
-            " that are later than that are left out and counted.",
+            hint=f"`WATERMARK {delay}` would have been enough. With any WATERMARK, even `0s`,"
+            " events that are later than that are left out and counted.",
         )
 
     def _take_dicts(self, send: bool, events: list[Any], ticks: Any) -> None:

@@ -26,7 +26,7 @@ class Task(NamedTuple):
 
 
 class Inbox:
-    """Hold `gate` to add to `events` and `times`, or to `add` a task. `take` gets those two lists."""
+    """Hold `gate` to add to `events` and `times`, or to `add` a task. `take` gets both lists."""
 
     def __init__(
         self, take: Callable[[list[Any], list[int]], None], capacity: int, drops: bool

@@ -21,7 +21,7 @@ type Reject = Callable[[Any, str], None]
 
 _NONE = type(None)
 # The Python values that Arrow converts to a type as they are.
-_TRUSTED = {
+_TRUSTED: dict[types.Type, set[type]] = {
     types.NULL: {_NONE},
     types.BOOL: {_NONE, bool},
     types.INTEGER: {_NONE, int},
@@ -36,7 +36,7 @@ class Batch(NamedTuple):
 
     ticks: np.ndarray
     table: pa.RecordBatch
-    whole: Callable[[np.ndarray], list[Event]]
+    whole: Callable[[np.ndarray], Sequence[Event]]
 
 
 class Intake:
@@ -140,7 +140,11 @@ class Intake:
             for place in sorted(problems):
                 self._reject(events[place], problems[place])
             kept = np.setdiff1d(np.arange(len(events)), list(problems))
-            events, ticks, table = [events[at] for at in kept], ticks[kept], table.take(kept)
+            events, ticks, table = (
+                [events[at] for at in kept.tolist()],
+                ticks[kept],
+                table.take(kept),
+            )
         return Batch(ticks, table, lambda places: [events[at] for at in places])
 
     def _add_fields(self, events: Sequence[Event], problems: dict[int, str]) -> None:
@@ -149,11 +153,10 @@ class Intake:
                 has_room = len(self._types) < MOST_FIELDS or name in (self.wanted or ())
                 if isinstance(name, str) and has_room:
                     self._set(name, types.NULL)
+                elif self.wanted is None and isinstance(name, str):
+                    problems[place] = f"With `{name}` there would be over {MOST_FIELDS:,} fields."
                 elif self.wanted is None:
-                    too_many = f"The field `{name}` is one more than the {MOST_FIELDS:,} a stream may have."
-                    problems[place] = (
-                        too_many if isinstance(name, str) else f"The key {name!r} is not text."
-                    )
+                    problems[place] = f"The key {name!r} is not text."
 
     def _column(self, name: str, values: list[Any], problems: dict[int, str]) -> pa.Array:
         if set(map(type, values)) <= _TRUSTED.get(self._types[name], {_NONE}):

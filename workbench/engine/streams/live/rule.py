@@ -111,7 +111,7 @@ class Rule:
     def subscribe(
         self, callback: Callable[[Any], object], *, batches: bool = False
     ) -> Callable[[], None]:
-        """Call `callback` with each new row as a dict, or with `batches` with a `Result` of several.
+        """Call `callback` with each new row as a dict, or with `batches` with a `Result` of many.
 
         Returns a function that ends the subscription.
         """

@@ -25,7 +25,7 @@ from workbench.engine.streams.times import as_datetime
 
 BEFORE_ALL = -END_OF_TIME
 ROWS_WITH_EVIDENCE = 20
-# The state is rebuilt without what it no longer needs once the shelf has doubled, and grown by this.
+# The state is rebuilt without what it no longer needs once the shelf is this much over double.
 SPARE_EVENTS, SPARE_BYTES = 1 << 18, 32 << 20
 
 

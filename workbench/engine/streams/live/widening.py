@@ -1,4 +1,4 @@
-"""The types of fields, which widen as more events are seen: from null, and from integer to float."""
+"""The types of fields, which widen as events are seen: from null, and from integer to float."""
 
 import pyarrow as pa
 

@@ -67,7 +67,7 @@ class Conditions:
                 " or test the finished match in HAVING.",
             ).locate(self._plan.outline.text) from None
 
-    def table(self, layout: Layout, inputs: list[Expr]) -> np.ndarray:
+    def table(self, layout: Layout, inputs: dict[Expr, int]) -> np.ndarray:
         steps = self._pattern.steps
         table = np.zeros((len(steps), kernel.STEP_WORDS), np.int64)
         for at, (step, row) in enumerate(zip(steps, table, strict=True)):
@@ -81,7 +81,7 @@ class Conditions:
         return table
 
     def _locate(
-        self, compiled: Program, outcome: int, layout: Layout, inputs: list[Expr]
+        self, compiled: Program, outcome: int, layout: Layout, inputs: dict[Expr, int]
     ) -> tuple[int, ...]:
         """The kernel fills the registers that the program would load."""
         code, reads = [], []
@@ -90,10 +90,10 @@ class Conditions:
                 code.append((operation, register, first, *rest))
                 continue
             source = self._lowering.sources[id(compiled.inputs[first])]
-            is_measure = isinstance(source, Measure)
-            reads.append(
-                (register, layout.measures.index(source) if is_measure else ~inputs.index(source))
-            )
+            if isinstance(source, Measure):
+                reads.append((register, layout.measures.index(source)))
+            else:
+                reads.append((register, ~inputs[source]))
         arrays = np.array(code, np.int64), np.array(reads, np.int64), *compiled.new_registers()
         self._keep_alive += arrays
         code_at, reads_at, registers, scratch = map(address_of, arrays)

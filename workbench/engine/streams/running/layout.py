@@ -104,10 +104,10 @@ class Layout:
         self.bags_word, self.width = ends[self.scalars], ends[-1]
         self._retracts = retracts
 
-    def table(self, inputs: list[Expr]) -> np.ndarray:
+    def table(self, inputs: dict[Expr, int]) -> np.ndarray:
         rows = []
         for measure in self.measures:
             form = measure.form | (kinds.RETRACTS if measure.is_bag and self._retracts else 0)
-            place = self.word_of[measure], inputs.index(measure.value)
+            place = self.word_of[measure], inputs[measure.value]
             rows.append((measure.kind, *place, measure.step, form, measure.setting))
         return np.array(rows, np.int64).reshape(-1, kinds.MEASURE_WORDS)

@@ -2,7 +2,6 @@
 
 import dataclasses
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
 
 import pyarrow as pa
 
@@ -64,9 +63,6 @@ class Lowering(ABC):
         if expr not in self._lowered:
             self._lowered[expr] = self._lower(expr)
         return self._lowered[expr]
-
-    def keep_as_they_are(self, lowered: Iterable[Expr]) -> None:
-        self._lowered.update((expr, expr) for expr in lowered)
 
     def _lower(self, expr: Expr) -> Expr:
         if not has_words(expr.type):

@@ -11,14 +11,14 @@ MEASURES, SCALAR_COUNT, MEASURE_COUNT, BAGS_WORD, TEXTS, RESULTS, OWN_SETTINGS =
 SETTING_WORDS = 24
 
 # The pools, in bytes from the machine. KEYS and QUEUES have a record for each key, by its number.
-# RECORDS are panes or attempts, NODES are those of bags, and LISTS are the events in the ROWS' lists.
+# RECORDS are panes or attempts, NODES are those of bags, and LISTS has the items of ROWS' lists.
 POOL_COUNT = 6
 KEYS, QUEUES, RECORDS, NODES, ROWS, LISTS = (
     8 * (SETTING_WORDS + HEADER_WORDS * at) for at in range(POOL_COUNT)
 )
 
 # The words of a record after its links: the time of its first event, something that its kernel
-# keeps, the numbers of its first and last event, and the time of the last. An unused one has no LAST.
+# keeps, the numbers of its first and last event, and the time of the last. LAST is 0 if unused.
 START, MARK, FIRST, LAST, END, RECORD_WORDS = range(2, 8)
 
 # The first words of an event. FITS has a bit for each step that it may fit, and events with

@@ -211,7 +211,7 @@ def finish(machine: int, measure: int, owner: int) -> int:
     words = pointer(measure, np.int64)
     kind, address = words[KIND], owner + 8 * words[WORD]
     state, reals = pointer(address, np.int64), pointer(address, np.float64)
-    if kind == COUNT or kind == NEWEST:
+    if kind in (COUNT, NEWEST):
         return state[0]
     if kind == LATEST:
         return state[1] if state[0] else words[SETTING]
@@ -235,7 +235,7 @@ def finish(machine: int, measure: int, owner: int) -> int:
 
 @part_of_kernel
 def emit(machine: int, owner: int, start: int, end: int) -> None:
-    """Add a row. Each result is a measure, and whether its chosen event is wanted, not its value."""
+    """Add a row. Each result is a measure, and whether to give its event, not its value."""
     rows = machine + ROWS
     row, words = pointer(record(rows, append(rows)), np.int64), pointer(owner, np.int64)
     row[ROW_START], row[ROW_END], row[ROW_FIRST], row[ROW_LAST] = (

@@ -33,10 +33,11 @@ class Operator:
 
     def _prepare(self) -> None:
         origins = {variable: Origin("event", ROW_LAST) for variable in self.plan.readings}
-        self._connect(self._feeds.lower(self.plan.where), [self.plan.time, ROW_NUMBER], origins)
+        passes, *inputs = map(self._feeds.lower, (self.plan.where, self.plan.time, ROW_NUMBER))
+        self._connect(passes, inputs, origins)
 
     def _connect(self, passes: Expr, inputs: list[Expr], origins: dict[Variable, Origin]) -> None:
-        self._words = Words(self._feeds, passes, list(map(self._feeds.lower, inputs)))
+        self._words = Words(self._feeds, passes, inputs)
         self._output = Output(self.plan, origins)
 
     @property

@@ -39,7 +39,8 @@ class Emitted(NamedTuple):
 
     def lists(self, word: int) -> tuple[np.ndarray, np.ndarray]:
         """The offsets of each row's list, and the events in them."""
-        assert self.items is not None and self.starts is not None
+        assert self.items is not None
+        assert self.starts is not None
         counts = self.rows[:, word]
         ends = np.cumsum(counts)
         places = np.repeat(self.starts[:, word] - (ends - counts), counts)

@@ -54,7 +54,7 @@ TEXT_ORDER, TEXT_LIKE = 100, 101
 # An attempt's MARK is its step, or the bits of its filled members. TAKEN counts at that step.
 TAKEN, SIBLING, OWN_KEY, OWN_LANE, ATTEMPT_WORDS = range(RECORD_WORDS, RECORD_WORDS + 5)
 # By lane, the first and last attempt and the bits of the steps that any may care for. By key, the
-# last event of its last match: attempts in other lanes that began by then are dropped when next met.
+# last event of its last match: attempts of other lanes that began by then end when next met.
 HEAD, TAIL, WANTED, DROPPED, KEY_WORDS = range(5)
 
 ALIVE, DEAD, MATCHED = range(3)
@@ -100,9 +100,9 @@ def _first_fit(machine: int, attempt: int, event: int, candidates: int, position
     """The first step from `position`, among those with a bit, whose condition holds. Or -1."""
     while candidates >> position:
         step = _step_at(machine, position)
-        if (candidates >> position) & 1:
-            if not pointer(step, np.int64)[READ_COUNT] or _passes(machine, step, attempt, event):
-                return position
+        is_settled = not pointer(step, np.int64)[READ_COUNT]
+        if (candidates >> position) & 1 and (is_settled or _passes(machine, step, attempt, event)):
+            return position
         position += 1
     return -1
 

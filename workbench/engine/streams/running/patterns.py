@@ -37,7 +37,7 @@ class PatternOperator(StatefulOperator):
             first_word=kernel.ATTEMPT_WORDS,
             retracts=False,
         )
-        self._steps = conditions.table(self.layout, self.inputs)
+        self._steps = conditions.table(self.layout, self.word_of)
         positive = [at for at, step in enumerate(pattern.steps) if not step.negated]
         self.settings[kernel.SHAPE : kernel.LANE_WORD + 1] = (
             _SHAPES[pattern.kind],

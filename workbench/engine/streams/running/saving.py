@@ -66,7 +66,7 @@ def load_records(
 def _values(
     operator: StatefulOperator, measure: Measure, events: np.ndarray, numbers: np.ndarray
 ) -> np.ndarray:
-    return events[numbers, operator.inputs.index(measure.value)]
+    return events[numbers, operator.word_of[measure.value]]
 
 
 def _bags(operator: StatefulOperator) -> Iterator[tuple[int, Measure]]:

@@ -1,4 +1,4 @@
-"""What the operators of windows and patterns share: measures, keys, pools, and the kernel's loop."""
+"""What the operators of windows and patterns share: measures, keys, pools and the main loop."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -76,17 +76,19 @@ class StatefulOperator(Operator, ABC):
         origins, results = self._trace_readings(measures)
         self.layout = Layout(measures, first_word, retracts=retracts)
 
-        leading = {machine.TIME: self.plan.time, machine.NUMBER: ROW_NUMBER, **others}
-        leading.update((word, key.parts[0]) for word, key in keys)
-        self.inputs: list[Expr] = [leading[word] for word in range(len(leading))]
-        self._feeds.keep_as_they_are([*others.values(), *(p for _, key in keys for p in key.parts)])
-        self._keys = [(key, [word, *map(self._input, key.parts[1:])]) for word, key in keys]
+        self.word_of: dict[Expr, int] = {self.plan.time: machine.TIME, ROW_NUMBER: machine.NUMBER}
+        leading = {word: self._feeds.lower(value) for value, word in self.word_of.items()}
+        leading |= others | {word: key.parts[0] for word, key in keys}
+        self._inputs = [leading[word] for word in range(len(leading))]
+        self._keys = [(key, [word, *map(self._add_input, key.parts[1:])]) for word, key in keys]
         for source in [*sources, *measures]:
-            self._input(source.value if isinstance(source, Measure) else source)
-        self._connect(passes, self.inputs, origins)
+            value = source.value if isinstance(source, Measure) else source
+            if value not in self.word_of:
+                self.word_of[value] = self._add_input(self._feeds.lower(value))
+        self._connect(passes, self._inputs, origins)
 
         wanted = [(self.layout.measures.index(measure), by_event) for measure, by_event in results]
-        self._tables = self.layout.table(self.inputs), np.array(wanted, np.int64)
+        self._tables = self.layout.table(self.word_of), np.array(wanted, np.int64)
         self._lists = [machine.ROW_WORDS + at for at, (m, _) in enumerate(results) if m.is_list]
         self.settings[[machine.MEASURES, machine.RESULTS]] = list(map(address_of, self._tables))
         self.settings[machine.SCALAR_COUNT] = self.layout.scalars
@@ -96,10 +98,9 @@ class StatefulOperator(Operator, ABC):
         self._add_pool(machine.ROWS, machine.ROW_WORDS + len(results))
         self._add_pool(machine.LISTS, 2)
 
-    def _input(self, value: Expr) -> int:
-        if value not in self.inputs:
-            self.inputs.append(value)
-        return self.inputs.index(value)
+    def _add_input(self, lowered: Expr) -> int:
+        self._inputs.append(lowered)
+        return len(self._inputs) - 1
 
     def _trace_readings(
         self, measures: list[Measure]
@@ -162,7 +163,7 @@ class StatefulOperator(Operator, ABC):
             raise too_large() from None
         except MemoryError:
             raise LimitError(
-                f"The rule's open windows or attempts need more than {self._most_bytes >> 20:,} MiB.",
+                f"The rule's open windows or attempts need over {self._most_bytes >> 20:,} MiB.",
                 hint="Give it a shorter window or WITHIN, fewer keys, or a narrower WHERE.",
             ) from None
 
@@ -183,6 +184,6 @@ class StatefulOperator(Operator, ABC):
         """The words of the events on the shelf, by their numbers, with the keys numbered."""
         count = self.shelf.count
         rows = as_rows(self.plan, count, self.shelf.take(np.arange(1, count + 1)), first=1)
-        events = Words(self._feeds, tree.TRUE, list(map(self._feeds.lower, self.inputs)))(rows)
+        events = Words(self._feeds, tree.TRUE, self._inputs)(rows)
         self._number_keys(events)
-        return np.vstack([np.zeros((1, len(self.inputs)), np.int64), events])
+        return np.vstack([np.zeros((1, len(self._inputs)), np.int64), events])

@@ -156,7 +156,7 @@ def _advance(machine: int, now: int) -> bool:
             settings[DEADLINE] += slide
         if not oldest(keys) and now != END_OF_TIME:
             settings[DEADLINE] = ((now - size) // slide + 1) * slide + size
-    while (shape == SESSION or shape == SLIDING) and oldest(keys):
+    while SESSION <= shape <= SLIDING and oldest(keys):
         key = oldest(keys)
         words = pointer(record(keys, key), np.int64)
         end = words[END] + size
@@ -185,7 +185,7 @@ def _take(machine: int, event: int) -> None:
     if not words[LAST]:
         link_last(keys, key)
         pointer(keys, np.int64)[LIVE] += 1
-    elif shape == SESSION or shape == SLIDING:  # keys stay in the order in which they expire
+    elif SESSION <= shape <= SLIDING:  # keys stay in the order in which they expire
         unlink(keys, key)
         link_last(keys, key)
     if shape == FIXED and overlaps:
@@ -228,9 +228,8 @@ def step_windows(machine: int, events: np.ndarray, watermark: int) -> int:
     is_fixed = settings[SHAPE] == FIXED
     for row in range(count + 1):
         time = events[row, TIME] if row < count else watermark
-        if not is_fixed or time >= settings[DEADLINE]:
-            if not _advance(machine, time):
-                return row
+        if (not is_fixed or time >= settings[DEADLINE]) and not _advance(machine, time):
+            return row
         if row < count and not (is_fixed and time < settings[DEADLINE] - settings[SIZE]):
             prefetch(
                 record(machine + KEYS, events[min(row + LOOK_AHEAD, count - 1), KEY]) + 8 * END
