@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.engine.aggregates import selection
 from workbench.engine.columns import threads
-from workbench.engine.columns.kernels import NULL, kernel, part_of_kernel, pointer, signed, unsigned
+from workbench.engine.columns.kernels import NULL, kernel, signed
 
 STAGE = "Finishing the groups"
-SHORT_RUN = 16
 
 
 class Runs(NamedTuple):
@@ -35,45 +35,6 @@ class Membership(NamedTuple):
         return cls(np.argsort(parents, kind="stable"), starts)
 
 
-@part_of_kernel
-def _partition(address: int, start: int, stop: int, limit: int) -> int:
-    """Move the values up to `limit` to the front, without a branch, and say where they end."""
-    values, end = pointer(address, np.int64), start
-    for at in range(start, stop):
-        value = values[at]
-        values[at], values[end] = values[end], value
-        end += value <= limit
-    return end
-
-
-@part_of_kernel
-def _select(address: int, count: int, place: int) -> None:
-    """Put the value of a rank in its place, with none greater before it and none less after."""
-    values, start, stop = pointer(address, np.int64), 0, count
-    random = unsigned(count)
-    while stop - start > SHORT_RUN:
-        random = random * unsigned(6364136223846793005) + unsigned(1442695040888963407)
-        third = (stop - start) // 3
-        first = start + signed((random >> unsigned(33)) % unsigned(third))
-        a, b, c = values[first], values[first + third], values[first + 2 * third]
-        pivot = max(min(a, b), min(max(a, b), c))
-        end = _partition(address, start, stop, pivot)
-        if place >= end:
-            start = end
-        elif end < stop:
-            stop = end
-        else:  # the pivot is the greatest, so split off its copies
-            stop = _partition(address, start, stop, pivot - 1)
-            if place >= stop:
-                return
-    for at in range(start + 1, stop):
-        value, hole = values[at], at
-        while hole > start and values[hole - 1] > value:
-            values[hole] = values[hole - 1]
-            hole -= 1
-        values[hole] = value
-
-
 @kernel(
     "void(int64[::1], int64[::1], int64[::1], int64[::1], int64[::1], int64[::1], int64[:, ::1])"
 )
@@ -94,12 +55,8 @@ def _neighbours(
                 count += 1
         out[group, 0] = out[group, 1] = NULL
         if count:
-            place = places[group]
-            _select(signed(spare.ctypes.data), count, place)
-            following = spare[min(place + 1, count - 1)]
-            for at in range(place + 2, count):
-                following = min(following, spare[at])
-            out[group, 0], out[group, 1] = spare[place], following
+            address = signed(spare.ctypes.data)
+            out[group, 0], out[group, 1] = selection.neighbours(address, count, places[group])
 
 
 @kernel("void(int64[::1], int64[::1], int64[::1], int64[::1], int64, int32[::1], int64[::1])")

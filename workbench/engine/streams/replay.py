@@ -1,7 +1,7 @@
 """A rule over a whole table, in the order of its times."""
 
 import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -19,36 +19,71 @@ from workbench.engine.streams.epl.planning import check_outline, plan_rule
 from workbench.engine.streams.running.choosing import operator_for
 from workbench.engine.streams.running.columns import Rows
 from workbench.engine.streams.running.machine import END_OF_TIME
-from workbench.engine.streams.running.operator import BATCH_ROWS
+from workbench.engine.streams.running.operator import BATCH_ROWS, Operator
 from workbench.engine.streams.running.shelf import JOINED_ROWS, Shelf, as_rows
 from workbench.engine.streams.times import LAST_TICK, Clock, time_array
 from workbench.engine.tables import coding, instants, types
 from workbench.engine.tables.source import MemoryScan, Source
 
 STAGE = "Replaying the events"
+LEAD_IN_SHARE = 0.08
 
 
 def replay(outline: Outline, source: Source, clock: Clock, memo: ColumnMemo) -> pa.Table:
-    history = _History(outline, source, clock, memo)
-    job, stretches = current_job(), history.stretches()
-    tables: list[list[pa.RecordBatch]] = [[] for _ in stretches]
-    runs = [
-        history.run(stretch, kept.append) for stretch, kept in zip(stretches, tables, strict=True)
-    ]
-    reached = [stretch.start for stretch in stretches]
+    """Each thread takes a stretch of time, and first reads enough before it to have the state.
 
-    def work(part: int, start: int, stop: int) -> None:
-        while reached[part] < stop:
-            reached[part] = next(runs[part])
-            if history.nbytes > job.memory_limit:
+    Where that is a guess, it is checked against the state that the stretch before it ends with.
+    """
+    history = _History(outline, source, clock, memo)
+    parts = [_Part(history) for _ in history.stretches]
+    _run(parts, history.stretches)
+    for at, stretch in enumerate(history.stretches[1:], 1):
+        if not np.array_equal(parts[at].began_with, parts[at - 1].operator.beginnings()):
+            parts[at] = _Part(history, parts[at - 1].operator)
+            _run(parts[at : at + 1], [stretch])
+    batches = [batch for part in parts for batch in part.batches]
+    tables = map(pa.table, batches or [parts[0].operator.nothing().table])
+    return pa.concat_tables(tables, promote_options="permissive")
+
+
+def _run(parts: Sequence[_Part], stretches: Sequence[range]) -> None:
+    steps = [part.steps(stretch) for part, stretch in zip(parts, stretches, strict=True)]
+    reached, job = [stretch.start for stretch in stretches], current_job()
+
+    def work(at: int, start: int, stop: int) -> None:
+        while reached[at] < stop:
+            with job.running():
+                reached[at] = next(steps[at])
+            if sum(part.nbytes for part in parts) > job.memory_limit:
                 hint = "Narrow it with WHERE or HAVING, or use `wb.Workspace(memory_limit=...)`."
                 raise LimitError("The rule's result needs more memory than it may use.", hint=hint)
 
     threads.run_morsels(STAGE, stretches, work)
-    batches = [batch for kept in tables for batch in kept]
-    if not batches:
-        batches = [operator_for(history.plan, history.shelf, evidence=False).nothing().table]
-    return pa.concat_tables((pa.table(batch) for batch in batches), promote_options="permissive")
+
+
+class _Part:
+    """The replay of one stretch, from nothing or with the operator of the stretch before."""
+
+    def __init__(self, history: _History, operator: Operator | None = None) -> None:
+        self._history, self._is_new = history, operator is None
+        self.operator = operator or operator_for(history.plan, history.shelf, evidence=False)
+        self.began_with = self.operator.beginnings()
+        self.batches: list[pa.RecordBatch] = []
+        self.nbytes = 0
+
+    def steps(self, stretch: range) -> Iterator[int]:
+        """Says after each step how far it has come."""
+        history, operator = self._history, self.operator
+        for rows, watermark in history.batches(history.lead_in(stretch)) if self._is_new else ():
+            for _ in operator.emit(operator.read(rows), watermark):
+                yield stretch.start
+        self.began_with = operator.beginnings()
+        for rows, watermark in history.batches(stretch):
+            for finished in operator.step(operator.read(rows), watermark):
+                self.batches.append(finished.table)
+                self.nbytes += finished.table.nbytes
+                yield stretch.start
+            yield rows.first - 1 + rows.count
 
 
 class _History:
@@ -81,7 +116,7 @@ class _History:
         self._batches = table.to_batches()
         self.shelf = Shelf(table.schema, self._batches)
         self._codes = dict(self._encode_texts()) if len(table) > BATCH_ROWS else {}
-        self.nbytes = 0
+        self.stretches = self._split()
 
     def _encode_texts(self) -> Iterator[tuple[Variable, codes.Codes]]:
         """The codes of the text columns that the rule compares."""
@@ -109,37 +144,32 @@ class _History:
         most = len(column) // codes.ROWS_A_DISTINCT_TEXT
         return codes.remembered_codes(self._memo, self._owner, name, column, most)
 
-    def stretches(self) -> list[range]:
-        """Parts for threads, where a window needs few of the events before its part."""
-        count, window = len(self.ticks), self.plan.outline.window
-        if self.plan.keeps_state and (window is None or window.kind not in ("fixed", "sliding")):
-            return [range(count)]
+    def _split(self) -> list[range]:
+        count, outline = len(self.ticks), self.plan.outline
+        has_no_end = not outline.bounds or (outline.window and outline.window.kind == "count")
         parts = threads.split(count)
-        is_cheap = all(part.start - self._first_needed(part) <= len(part) // 2 for part in parts)
-        return parts if is_cheap else [range(count)]
+        is_cheap = all(len(self.lead_in(part)) <= len(part) // 2 for part in parts)
+        return parts if is_cheap and not (self.plan.keeps_state and has_no_end) else [range(count)]
 
-    def _first_needed(self, stretch: range) -> int:
-        window = self.plan.outline.window
-        if window is None or not stretch.start:
-            return stretch.start
-        earliest = self.ticks[stretch.start] - window.size * self.plan.ticks_a_microsecond
-        return int(np.searchsorted(self.ticks, earliest))
+    def lead_in(self, stretch: range) -> range:
+        """The events before a stretch that its state depends on. For sessions and patterns, which
+        may depend on any, those that it is likely to depend on.
+        """
+        outline, start = self.plan.outline, stretch.start
+        if not (start and self.plan.keeps_state):
+            return range(start, start)
+        length = outline.window.size if outline.window else outline.within or 0
 
-    def run(self, stretch: range, keep: Callable[[pa.RecordBatch], object]) -> Iterator[int]:
-        """Replay a stretch, and say after each step how far it has come."""
-        operator = operator_for(self.plan, self.shelf, evidence=False)
-        for part in (range(self._first_needed(stretch), stretch.start), stretch):
-            for rows in self._rows(part):
-                stop = rows.first - 1 + rows.count
-                watermark = int(self.ticks[stop]) if stop < len(self.ticks) else END_OF_TIME
-                for finished in operator.step(operator.read(rows), watermark):
-                    if part is stretch:
-                        keep(finished.table)
-                        self.nbytes += finished.table.nbytes
-                    yield stretch.start
-                yield max(stop, stretch.start)
+        def since(lengths: int) -> int:
+            reach = lengths * length * self.plan.ticks_a_microsecond
+            return int(np.searchsorted(self.ticks, max(int(self.ticks[start]) - reach, -LAST_TICK)))
 
-    def _rows(self, part: range) -> Iterator[Rows]:
+        if outline.window and outline.window.kind != "session":
+            return range(since(1), start)
+        return range(max(0, min(since(2), start - int(len(stretch) * LEAD_IN_SHARE))), start)
+
+    def batches(self, part: range) -> Iterator[tuple[Rows, int]]:
+        """Each with the watermark that follows it."""
         first = 0
         for batch in self._batches:
             last = min(first + len(batch), part.stop)
@@ -147,7 +177,8 @@ class _History:
                 stop = min(start + BATCH_ROWS, last)
                 coded = {v: (c.codes[start:stop], c.values) for v, c in self._codes.items()}
                 column = batch.slice(start - first, stop - start).column
-                yield as_rows(self.plan, stop - start, column, start + 1, codes=coded)
+                watermark = int(self.ticks[stop]) if stop < len(self.ticks) else END_OF_TIME
+                yield as_rows(self.plan, stop - start, column, start + 1, codes=coded), watermark
             first += len(batch)
 
 

@@ -43,7 +43,7 @@ def size(nodes: int, bag: int) -> int:
 
 
 @part_of_kernel
-def insert(nodes: int, bag: int, value: int, event: int, copies: int) -> None:
+def insert(nodes: int, bag: int, value: int, event: int, copies: int, counts_copies: bool) -> None:
     words = pointer(bag, np.int64)
     split, leaf, branch = 64, 0, 0
     if words[ROOT]:
@@ -51,6 +51,8 @@ def insert(nodes: int, bag: int, value: int, event: int, copies: int) -> None:
         while node[BIT] != LEAF:
             node = pointer(record(nodes, node[_side(value, node[BIT])]), np.int64)
         split = _top_bit(node[VALUE] ^ value)
+    if split == LEAF and not counts_copies:
+        return
     if split != LEAF:
         leaf, branch = allocate(nodes), allocate(nodes) if words[ROOT] else 0
         node = pointer(record(nodes, leaf), np.int64)

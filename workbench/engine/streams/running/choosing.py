@@ -12,6 +12,8 @@ def operator_for(plan: Plan, shelf: Shelf, *, evidence: bool) -> Operator:
         return Operator(plan, shelf)
     if plan.outline.pattern is not None:
         kind = importlib.import_module(f"{__package__}.patterns").PatternOperator
+    elif plan.outline.window is not None and plan.outline.window.kind == "sliding":
+        kind = importlib.import_module(f"{__package__}.sliding").SlidingOperator
     else:
         kind = importlib.import_module(f"{__package__}.windows").WindowOperator
     return kind(plan, shelf, evidence=evidence)

@@ -67,8 +67,11 @@ def is_plain_number(type: types.Type) -> bool:
     return type in (types.INTEGER, types.FLOAT)
 
 
-def measure_of(reading: Reading, *, as_word: bool) -> Measure:
-    """Unless `as_word`, a measure that chooses an event need not keep its value."""
+def measure_of(reading: Reading, *, as_word: bool, once: bool = False) -> Measure:
+    """Unless `as_word`, a measure that chooses an event need not keep its value.
+
+    `once` says that it is finished a single time, after its last event.
+    """
     name, step, value = reading.name, reading.step, reading.value
     if reading.function == "latest":
         return Measure(name, kinds.NEWEST, step, ROW_NUMBER)
@@ -90,7 +93,7 @@ def measure_of(reading: Reading, *, as_word: bool) -> Measure:
         form = kinds.TEXT_NUMBERS
     is_share = kind == kinds.QUANTILE
     setting = np.float64(reading.setting / 100).view(np.int64) if is_share else reading.setting
-    return Measure(name, kind, step, word, form, int(setting))
+    return Measure(name, kinds.PILE if is_share and once else kind, step, word, form, int(setting))
 
 
 class Layout:

@@ -12,8 +12,9 @@ SETTING_WORDS = 24
 
 # The pools, in bytes from the machine. KEYS and QUEUES have a record for each key, by its number.
 # RECORDS are panes or attempts, NODES are those of bags, and LISTS has the items of ROWS' lists.
-POOL_COUNT = 6
-KEYS, QUEUES, RECORDS, NODES, ROWS, LISTS = (
+# CHUNKS are those of piles, and SCRATCH is where one is laid out.
+POOL_COUNT = 8
+KEYS, QUEUES, RECORDS, NODES, ROWS, LISTS, CHUNKS, SCRATCH = (
     8 * (SETTING_WORDS + HEADER_WORDS * at) for at in range(POOL_COUNT)
 )
 
@@ -29,3 +30,6 @@ TIME, NUMBER, KEY, FITS, LANE = range(5)
 ROW_START, ROW_END, ROW_FIRST, ROW_LAST, ROW_WORDS = range(5)
 
 END_OF_TIME = 2**63 - 1
+# A kernel returns once it has made this many rows, or items of their lists, so that they stay few
+# and interrupts are heard.
+ROWS_A_CALL, ITEMS_A_CALL = 1 << 16, 1 << 22

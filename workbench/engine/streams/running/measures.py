@@ -13,14 +13,16 @@ from workbench.engine.columns.kernels import (
     as_bits,
     as_real,
     checked_add,
+    inlined,
     kernel,
     part_of_kernel,
     pointer,
     signed,
 )
-from workbench.engine.streams.running import bags, vocabulary
+from workbench.engine.streams.running import bags, piles, vocabulary
 from workbench.engine.streams.running.machine import (
     BAGS_WORD,
+    CHUNKS,
     FIRST,
     LAST,
     LISTS,
@@ -36,6 +38,7 @@ from workbench.engine.streams.running.machine import (
     ROW_WORDS,
     ROWS,
     SCALAR_COUNT,
+    SCRATCH,
     TEXTS,
 )
 from workbench.engine.streams.running.pools import NEXT, WIDTH, append, clear, record
@@ -52,7 +55,8 @@ COUNT, SUM, FLOAT_SUM, MEAN, VARIANCE, DEVIATION = range(6)
 NEWEST, LATEST, EARLIEST, FINAL, LEAST, GREATEST = range(6, 12)
 # Bags. A CHAIN keeps the last SETTING values, or all. The others have a tree, and a chain too
 # where their FORM has RETRACTS.
-CHAIN, DISTINCT, QUANTILE, TOP = range(12, 16)
+# A PILE is a quantile that is finished only once, and so needs no tree.
+CHAIN, DISTINCT, QUANTILE, TOP, PILE = range(12, 17)
 RETRACTS = 4
 
 _NAN = int(np.array(np.nan).view(np.int64))
@@ -63,20 +67,16 @@ def measure_at(machine: int, at: int) -> int:
     return pointer(machine, np.int64)[MEASURES] + 8 * MEASURE_WORDS * at
 
 
-@part_of_kernel
-def _choose(machine: int, measure: int, address: int, event: int, value: int) -> None:
+@inlined
+def _choose(machine: int, measure: int, kind: int, address: int, event: int, value: int) -> None:
     """Keep an event in the place of the chosen one if the measure prefers it."""
-    kind, state = pointer(measure, np.int64)[KIND], pointer(address, np.int64)
-    if not state[0]:
-        better = True
-    elif kind < LEAST:
-        better = (event < state[0]) == (kind == EARLIEST)
-    else:
-        new, old = value, state[1]
-        if pointer(measure, np.int64)[FORM] == TEXT_NUMBERS:
-            new, old = vocabulary.order(pointer(machine, np.int64)[TEXTS], new, old), 0
-        better = new < old if kind == LEAST else new > old
-    state[0], state[1] = event if better else state[0], value if better else state[1]
+    state = pointer(address, np.int64)
+    new, old = (event, state[0]) if kind < LEAST else (value, state[1])
+    if kind >= LEAST and pointer(measure, np.int64)[FORM] == TEXT_NUMBERS and state[0]:
+        new, old = vocabulary.order(pointer(machine, np.int64)[TEXTS], new, old), 0
+    better = (state[0] == 0) | (new < old if kind in (EARLIEST, LEAST) else new > old)
+    keep = signed(better) - 1  # without a branch, which would be hard to predict
+    state[0], state[1] = (state[0] & keep) | (event & ~keep), (state[1] & keep) | (value & ~keep)
 
 
 @part_of_kernel
@@ -91,6 +91,9 @@ def _add_integers(address: int, count: int, total: int) -> None:
 @part_of_kernel
 def _put(machine: int, measure: int, bag: int, value: int, event: int, copies: int) -> None:
     words, nodes = pointer(measure, np.int64), machine + NODES
+    if words[KIND] == PILE:
+        piles.push(machine + CHUNKS, bag, value, event)
+        return
     if words[KIND] == CHAIN or words[FORM] & RETRACTS:
         bags.push(nodes, bag, value, event)
     if words[KIND] == CHAIN:
@@ -98,46 +101,73 @@ def _put(machine: int, measure: int, bag: int, value: int, event: int, copies: i
         if 0 < words[SETTING] < pointer(bag, np.int64)[bags.LENGTH]:
             bags.pop(nodes, bag)
         return
-    bags.insert(nodes, bag, value, event, copies)
+    counts_copies = words[KIND] != DISTINCT or words[FORM] & RETRACTS != 0
+    bags.insert(nodes, bag, value, event, copies, counts_copies)
     keeps_all = words[KIND] != TOP or words[FORM] & RETRACTS
     if not keeps_all and bags.size(nodes, bag) > words[SETTING]:
         least = pointer(bags.leaf_at(nodes, bag, signed(0)), np.int64)[bags.VALUE]
         bags.remove(nodes, bag, least)
 
 
-@part_of_kernel
-def add(machine: int, owner: int, event: int, step: int) -> None:
-    inputs = pointer(event, np.int64)
-    for at in range(pointer(machine, np.int64)[MEASURE_COUNT]):
-        measure = measure_at(machine, at)
-        words = pointer(measure, np.int64)
-        if words[STEP] >= 0 and words[STEP] != step:
-            continue
-        kind, address, value = words[KIND], owner + 8 * words[WORD], inputs[words[INPUT]]
-        state = pointer(address, np.int64)
-        if kind == COUNT:
-            state[0] += value != NULL
-        elif kind == NEWEST:
-            state[0] = inputs[NUMBER]
-        elif kind == LATEST:
-            state[0], state[1] = inputs[NUMBER], value
-        elif FLOAT_SUM <= kind <= DEVIATION:
-            real = as_real(value)
-            if real != real:
-                continue
-            if kind <= MEAN:
-                state[0] += 1
-                pointer(address, np.float64)[1] += real
-            else:
-                moments.add(address, real, real, False)
-        elif value == NULL:
-            continue
-        elif kind == SUM:
+@inlined
+def _add_value(machine: int, measure: int, kind: int, address: int, event: int, value: int) -> None:
+    state = pointer(address, np.int64)
+    if kind == COUNT:
+        state[0] += value != NULL
+    elif kind in (FLOAT_SUM, MEAN):
+        is_known = as_real(value) == as_real(value)
+        state[0] += is_known
+        pointer(address, np.float64)[1] += as_real(value) if is_known else 0.0
+    elif kind == NEWEST:
+        state[0] = event
+    elif kind == LATEST:
+        state[0], state[1] = event, value
+    elif kind in (VARIANCE, DEVIATION):
+        if as_real(value) == as_real(value):
+            moments.add(address, as_real(value), 0.0, False)
+    elif value != NULL:
+        if kind == SUM:
             _add_integers(address, signed(1), value)
         elif kind < CHAIN:
-            _choose(machine, measure, address, inputs[NUMBER], value)
+            _choose(machine, measure, kind, address, event, value)
         else:
-            _put(machine, measure, address, value, inputs[NUMBER], signed(1))
+            _put(machine, measure, address, value, event, signed(1))
+
+
+@part_of_kernel
+def add(machine: int, owner: int, event: int, step: int, count: int) -> None:
+    """Give an event to the first `count` measures."""
+    inputs, measure = pointer(event, np.int64), pointer(machine, np.int64)[MEASURES]
+    for _ in range(count):
+        words = pointer(measure, np.int64)
+        if words[STEP] < 0 or words[STEP] == step:
+            address, value = owner + 8 * words[WORD], inputs[words[INPUT]]
+            _add_value(machine, measure, words[KIND], address, inputs[NUMBER], value)
+        measure += 8 * MEASURE_WORDS
+
+
+@inlined
+def _add_column(
+    machine: int, measure: int, kind: int, owners: int, events: int, width: int, count: int
+) -> None:
+    offset, word = 8 * pointer(measure, np.int64)[WORD], pointer(measure, np.int64)[INPUT]
+    for row in range(count):
+        inputs, owner = pointer(events + 8 * width * row, np.int64), pointer(owners, np.int64)[row]
+        _add_value(machine, measure, kind, owner + offset, inputs[NUMBER], inputs[word])
+
+
+@part_of_kernel
+def add_all(machine: int, owners: int, events: int, width: int, count: int) -> None:
+    """Give events to their owners, a measure at a time. The commonest kinds get their own loops."""
+    for at in range(pointer(machine, np.int64)[MEASURE_COUNT]):
+        measure = measure_at(machine, at)
+        kind = pointer(measure, np.int64)[KIND]
+        if kind == COUNT:
+            _add_column(machine, measure, COUNT, owners, events, width, count)
+        elif kind in (FLOAT_SUM, MEAN):
+            _add_column(machine, measure, MEAN, owners, events, width, count)
+        else:
+            _add_column(machine, measure, kind, owners, events, width, count)
 
 
 @part_of_kernel
@@ -156,7 +186,7 @@ def merge(machine: int, source: int, target: int) -> None:
         elif kind <= DEVIATION:
             moments.merge(source + offset, target + offset, False)
         elif new[0]:
-            _choose(machine, measure, target + offset, new[0], new[1])
+            _choose(machine, measure, kind, target + offset, new[0], new[1])
 
 
 @part_of_kernel
@@ -167,18 +197,19 @@ def _as_given(measure: int, value: int) -> int:
 
 @part_of_kernel
 def _quantile(machine: int, measure: int, bag: int) -> float:
-    nodes = machine + NODES
-    count = bags.size(nodes, bag)
+    nodes, is_pile = machine + NODES, pointer(measure, np.int64)[KIND] == PILE
+    count = pointer(bag, np.int64)[piles.SIZE] if is_pile else bags.size(nodes, bag)
     if not count:
         return np.nan
     exact = as_real(pointer(measure, np.int64)[SETTING]) * (count - 1)
     rank = signed(exact)
-    low = as_real(_as_given(measure, pointer(bags.leaf_at(nodes, bag, rank), np.int64)[bags.VALUE]))
-    if exact == rank:
-        return low
-    leaf = pointer(bags.leaf_at(nodes, bag, rank + 1), np.int64)
-    high = as_real(_as_given(measure, leaf[bags.VALUE]))
-    return low if low == high else low + (exact - rank) * (high - low)
+    if is_pile:
+        below, above = piles.neighbours(machine + CHUNKS, machine + SCRATCH, bag, rank)
+    else:
+        below = pointer(bags.leaf_at(nodes, bag, rank), np.int64)[bags.VALUE]
+        above = pointer(bags.leaf_at(nodes, bag, min(rank + 1, count - 1)), np.int64)[bags.VALUE]
+    low, high = as_real(_as_given(measure, below)), as_real(_as_given(measure, above))
+    return low if exact == rank or low == high else low + (exact - rank) * (high - low)
 
 
 @part_of_kernel
@@ -228,7 +259,7 @@ def finish(machine: int, measure: int, owner: int) -> int:
         return _as_given(measure, state[1]) if state[0] else nothing
     if kind == DISTINCT:
         return state[bags.DISTINCT]
-    if kind == QUANTILE:
+    if kind in (QUANTILE, PILE):
         return as_bits(_quantile(machine, measure, address))
     return _list(machine, address, kind == CHAIN, words[SETTING])
 
@@ -267,8 +298,12 @@ def reset(machine: int, owner: int, first_word: int) -> None:
     """Empty a record's state, and its words from `first_word`."""
     settings = pointer(machine, np.int64)
     clear(owner, first_word, settings[BAGS_WORD])
-    for at in range(settings[MEASURE_COUNT] - settings[SCALAR_COUNT]):
-        bags.empty(machine + NODES, owner + 8 * (settings[BAGS_WORD] + bags.BAG_WORDS * at))
+    for at in range(settings[SCALAR_COUNT], settings[MEASURE_COUNT]):
+        words = pointer(measure_at(machine, at), np.int64)
+        if words[KIND] == PILE:
+            piles.empty(machine + CHUNKS, owner + 8 * words[WORD])
+        else:
+            bags.empty(machine + NODES, owner + 8 * words[WORD])
 
 
 @kernel("void(int64, int64, int64, int64[::1], int64[::1])")
@@ -278,7 +313,10 @@ def list_bags(machine: int, pool: int, at: int, owners: np.ndarray, counts: np.n
     has_chain = words[KIND] == CHAIN or words[FORM] & RETRACTS != 0
     for row, owner in enumerate(owners):
         bag = record(machine + pool, owner) + 8 * words[WORD]
-        counts[row] = _list(machine, bag, has_chain, signed(1) << 62)
+        if words[KIND] == PILE:
+            counts[row] = piles.list_events(machine + CHUNKS, machine + LISTS, bag)
+        else:
+            counts[row] = _list(machine, bag, has_chain, signed(1) << 62)
 
 
 @kernel("void(int64, int64, int64, int64[:, ::1])")

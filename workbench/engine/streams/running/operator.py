@@ -45,6 +45,10 @@ class Operator:
         """How many keys have an open window, or how many attempts are open."""
         return 0
 
+    def beginnings(self) -> np.ndarray:
+        """The first events of the open sessions or attempts. They settle all else in the state."""
+        return np.empty(0, np.int64)
+
     def read(self, rows: Rows) -> np.ndarray:
         return self._words(rows)
 
@@ -58,7 +62,7 @@ class Operator:
 
         Given `on_failures`, rows that cannot be computed go there and are left out.
         """
-        for emitted in self._emit(events, watermark):
+        for emitted in self.emit(events, watermark):
             try:
                 finished = self._finish(emitted)
             except CannotCompute:
@@ -90,7 +94,7 @@ class Operator:
         """For the latest events behind each row: where each row's start, and their numbers."""
         return np.arange(len(emitted.rows) + 1), emitted.rows[:, ROW_LAST]
 
-    def _emit(self, events: np.ndarray, watermark: int) -> Iterator[Emitted]:
+    def emit(self, events: np.ndarray, watermark: int) -> Iterator[Emitted]:
         yield Emitted(events[:, [TIME, TIME, NUMBER, NUMBER]])
 
     def save(self) -> tuple[np.ndarray, State]:

@@ -18,6 +18,7 @@ from workbench.engine.streams.running.machine import (
     KEYS,
     LAST,
     MARK,
+    MEASURE_COUNT,
     NUMBER,
     OWN_SETTINGS,
     RECORD_WORDS,
@@ -111,7 +112,7 @@ def _first_fit(machine: int, attempt: int, event: int, candidates: int, position
 def _take(machine: int, attempt: int, event: int, position: int) -> int:
     settings, words = pointer(machine, np.int64), pointer(attempt, np.int64)
     words[LAST], words[END] = pointer(event, np.int64)[NUMBER], pointer(event, np.int64)[TIME]
-    measures.add(machine, attempt, event, position)
+    measures.add(machine, attempt, event, position, settings[MEASURE_COUNT])
     if settings[SHAPE] != SEQUENCE:
         words[MARK] |= 1 << position
         return MATCHED if settings[SHAPE] == ANY_OF or words[MARK] == settings[GOAL] else ALIVE

@@ -35,7 +35,7 @@ class PatternOperator(StatefulOperator):
             {machine.FITS: conditions.fits(feeds)},
             conditions.sources,
             first_word=kernel.ATTEMPT_WORDS,
-            retracts=False,
+            emits_once=True,
         )
         self._steps = conditions.table(self.layout, self.word_of)
         positive = [at for at, step in enumerate(pattern.steps) if not step.negated]
@@ -56,11 +56,17 @@ class PatternOperator(StatefulOperator):
     def open_count(self) -> int:
         return int(self.pools[RECORDS].header[LIVE])
 
-    def save(self) -> tuple[np.ndarray, State]:
+    def _open_attempts(self) -> np.ndarray:
         records = self.pools[RECORDS].records
         dropped = self.pools[KEYS].records[records[:, kernel.OWN_KEY], kernel.DROPPED]
         live = np.flatnonzero(records[:, FIRST] > dropped)
-        live = live[np.argsort(records[live, FIRST])]
+        return live[np.argsort(records[live, FIRST])]
+
+    def beginnings(self) -> np.ndarray:
+        return self.pools[RECORDS].records[self._open_attempts(), FIRST]
+
+    def save(self) -> tuple[np.ndarray, State]:
+        records, live = self.pools[RECORDS].records, self._open_attempts()
         attempts = saving.save_records(self, records[live]) | {"taken": records[live, kernel.TAKEN]}
         state = {"attempts": attempts} | saving.save_bags(self, RECORDS, live)
         return saving.renumber(state, self.shelf.count)

@@ -49,12 +49,17 @@ def _grow(pool: int, count: int) -> None:
 
 
 @part_of_kernel
+def reserve(pool: int, count: int) -> None:
+    if count > pointer(pool, np.int64)[CAPACITY]:
+        _grow(pool, count)
+
+
+@part_of_kernel
 def append(pool: int) -> int:
     """The index of one more record at the end, whose words are not set."""
     header = pointer(pool, np.int64)
     index = header[USED]
-    if index == header[CAPACITY]:
-        _grow(pool, index + 1)
+    reserve(pool, index + 1)
     header[USED] = index + 1
     return index
 
@@ -102,8 +107,7 @@ def unlink(pool: int, index: int) -> None:
 @kernel("void(int64, int64)")
 def _extend(pool: int, count: int) -> None:
     header = pointer(pool, np.int64)
-    if count > header[CAPACITY]:
-        _grow(pool, count)
+    reserve(pool, count)
     clear(header[ADDRESS], header[USED] * header[WIDTH], count * header[WIDTH])
     header[USED] = count
 

@@ -91,6 +91,8 @@ def load_bags(
 ) -> None:
     for at, measure in _bags(operator):
         saved = state[f"values of {measure.name}"]
+        if measure.kind == measures.PILE:  # a tree may have been saved under this name
+            saved = {name: np.repeat(column, saved["copies"]) for name, column in saved.items()}
         values = _values(operator, measure, events, saved[EVENT])
         items = np.column_stack([owners[saved["owner"]], values, saved[EVENT], saved["copies"]])
         measures.fill_bags(operator.address, pool, at, items)

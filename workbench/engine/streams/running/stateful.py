@@ -23,6 +23,7 @@ from workbench.engine.streams.running.layout import (
 )
 from workbench.engine.streams.running.operator import Operator
 from workbench.engine.streams.running.output import Emitted, Origin
+from workbench.engine.streams.running.piles import CHUNK_WORDS
 from workbench.engine.streams.running.pools import HEADER_WORDS, USED, Pool
 from workbench.engine.streams.running.shelf import Shelf, as_rows
 from workbench.engine.streams.running.words import ROW_NUMBER, Words, too_large
@@ -67,13 +68,14 @@ class StatefulOperator(Operator, ABC):
         sources: Sequence[Measure | Expr],
         *,
         first_word: int,
-        retracts: bool,
+        retracts: bool = False,
+        emits_once: bool = False,
     ) -> None:
         """`keys` and `others` say what the first words of an event hold, and `sources` what the
         kernel reads besides the result's measures. All but `sources` are lowered.
         """
         measures = [source for source in sources if isinstance(source, Measure)]
-        origins, results = self._trace_readings(measures)
+        origins, results = self._trace_readings(measures, emits_once)
         self.layout = Layout(measures, first_word, retracts=retracts)
 
         self.word_of: dict[Expr, int] = {self.plan.time: machine.TIME, ROW_NUMBER: machine.NUMBER}
@@ -97,13 +99,15 @@ class StatefulOperator(Operator, ABC):
         self._add_pool(machine.NODES, NODE_WORDS)
         self._add_pool(machine.ROWS, machine.ROW_WORDS + len(results))
         self._add_pool(machine.LISTS, 2)
+        self._add_pool(machine.CHUNKS, CHUNK_WORDS)
+        self._add_pool(machine.SCRATCH, 1)
 
     def _add_input(self, lowered: Expr) -> int:
         self._inputs.append(lowered)
         return len(self._inputs) - 1
 
     def _trace_readings(
-        self, measures: list[Measure]
+        self, measures: list[Measure], emits_once: bool
     ) -> tuple[dict[Variable, Origin], list[tuple[Measure, bool]]]:
         """Add the measures of all readings, and say what the words of a row hold.
 
@@ -123,7 +127,7 @@ class StatefulOperator(Operator, ABC):
             if alike and (variable not in shown or reading.function == "latest"):
                 measure = alike[0]
             else:
-                measures.append(measure := measure_of(reading, as_word=as_word))
+                measures.append(measure := measure_of(reading, as_word=as_word, once=emits_once))
             if variable in shown:
                 result = measure, measure.chooses and not as_word
                 results += [] if result in results else [result]
@@ -145,7 +149,7 @@ class StatefulOperator(Operator, ABC):
     def _pools_by_key(self) -> Sequence[int]:
         return (machine.KEYS,)
 
-    def _emit(self, events: np.ndarray, watermark: int) -> Iterator[Emitted]:
+    def emit(self, events: np.ndarray, watermark: int) -> Iterator[Emitted]:
         rows, lists = self.pools[machine.ROWS], self.pools[machine.LISTS]
         try:
             self._number_keys(events)

@@ -1,4 +1,4 @@
-"""Windows, stepped over events in order.
+"""Fixed, session and count windows, and aggregates over all so far, stepped over events in order.
 
 A key's record has the state of its window. Where windows overlap it has only the newest pane, and
 the earlier panes wait in the key's queue. The queue is two stacks: each pane of the front holds
@@ -15,16 +15,20 @@ from workbench.engine.streams.running.machine import (
     END,
     END_OF_TIME,
     FIRST,
+    ITEMS_A_CALL,
     KEY,
     KEYS,
     LAST,
+    LISTS,
     MARK,
+    MEASURE_COUNT,
     NUMBER,
     OWN_SETTINGS,
     QUEUES,
     RECORD_WORDS,
     RECORDS,
     ROWS,
+    ROWS_A_CALL,
     START,
     TIME,
 )
@@ -43,16 +47,15 @@ from workbench.engine.streams.running.pools import (
     unlink,
 )
 
-# DEADLINE is the end of the next fixed window.
-SHAPE, SIZE, SLIDE, OVERLAPS, DEADLINE = range(OWN_SETTINGS, OWN_SETTINGS + 5)
-FIXED, SESSION, SLIDING, COUNTED, RUNNING = range(5)
-# A queue's oldest pane, its newest, and the first of the back. A pane's MARK is where the first
-# window that lacks it may start, less one: a time, or for counted windows a count.
+# DEADLINE is the end of the next fixed window. OWNERS has room for BLOCK_EVENTS addresses.
+SHAPE, SIZE, SLIDE, OVERLAPS, DEADLINE, OWNERS = range(OWN_SETTINGS, OWN_SETTINGS + 6)
+FIXED, SESSION, COUNTED, RUNNING = range(4)
+# A queue's oldest pane, its newest, and the first of the back. A pane's MARK is its start, or in a
+# count window its place among the events of its key.
 HEAD, TAIL, BACK = NEXT, PREVIOUS, MARK
 
+BLOCK_EVENTS = 128
 LOOK_AHEAD = 8
-# A call returns once it has made this many rows, so that they stay few and interrupts are heard.
-ROWS_A_CALL = 1 << 18
 
 
 @part_of_kernel
@@ -156,60 +159,76 @@ def _advance(machine: int, now: int) -> bool:
             settings[DEADLINE] += slide
         if not oldest(keys) and now != END_OF_TIME:
             settings[DEADLINE] = ((now - size) // slide + 1) * slide + size
-    while SESSION <= shape <= SLIDING and oldest(keys):
-        key = oldest(keys)
-        words = pointer(record(keys, key), np.int64)
-        end = words[END] + size
-        if end > now or (end == now and shape == SESSION):
+    while shape == SESSION and oldest(keys):
+        owner = record(keys, oldest(keys))
+        words = pointer(owner, np.int64)
+        if words[END] + size >= now:
             break
-        if shape == SESSION:
-            measures.emit(machine, record(keys, key), words[START], end)
-        else:
-            _evict(machine, key, signed(END_OF_TIME))
-        _forget(machine, key)
+        measures.emit(machine, owner, words[START], words[END] + size)
+        _forget(machine, oldest(keys))
     return True
+
+
+@part_of_kernel
+def _open(keys: int, key: int) -> None:
+    link_last(keys, key)
+    pointer(keys, np.int64)[LIVE] += 1
+
+
+@part_of_kernel
+def _take_fixed(machine: int, events: int, width: int, count: int) -> int:
+    """Take a block of events, up to where a window starts or ends. Returns how many."""
+    settings, keys = pointer(machine, np.int64), machine + KEYS
+    time, slide, overlaps = pointer(events, np.int64)[TIME], settings[SLIDE], settings[OVERLAPS]
+    if time < settings[DEADLINE] - settings[SIZE]:  # it lies between two windows
+        return 1
+    pane = time // slide * slide
+    stop, owners = min(settings[DEADLINE], pane + slide), pointer(settings[OWNERS], np.int64)
+    first_key, key_bytes = record(keys, 0), record(keys, 1) - record(keys, 0)
+    taken = 0
+    while taken < min(count, BLOCK_EVENTS):
+        inputs = pointer(events + 8 * width * taken, np.int64)
+        if inputs[TIME] >= stop:
+            break
+        later = pointer(events + 8 * width * min(taken + 2 * LOOK_AHEAD, count - 1), np.int64)
+        prefetch(first_key + key_bytes * later[KEY] + 8 * END)
+        owners[taken] = owner = first_key + key_bytes * inputs[KEY]
+        words = pointer(owner, np.int64)
+        if not words[FIRST] or (overlaps and words[MARK] != pane):
+            if not words[LAST]:
+                _open(keys, inputs[KEY])
+            elif words[FIRST]:
+                _close_pane(machine, inputs[KEY])
+            words[FIRST], words[MARK] = inputs[NUMBER], pane
+        words[LAST] = inputs[NUMBER]
+        taken += 1
+    measures.add_all(machine, settings[OWNERS], events, width, taken)
+    return taken
 
 
 @part_of_kernel
 def _take(machine: int, event: int) -> None:
     settings, inputs, keys = pointer(machine, np.int64), pointer(event, np.int64), machine + KEYS
-    shape, size, slide, overlaps = (
-        settings[SHAPE],
-        settings[SIZE],
-        settings[SLIDE],
-        settings[OVERLAPS],
-    )
-    key, time = inputs[KEY], inputs[TIME]
+    shape, size, key, time = settings[SHAPE], settings[SIZE], inputs[KEY], inputs[TIME]
     owner = record(keys, key)
     words = pointer(owner, np.int64)
     if not words[LAST]:
-        link_last(keys, key)
-        pointer(keys, np.int64)[LIVE] += 1
-    elif SESSION <= shape <= SLIDING:  # keys stay in the order in which they expire
+        _open(keys, key)
+    elif shape == SESSION:  # keys stay in the order in which they end
         unlink(keys, key)
         link_last(keys, key)
-    if shape == FIXED and overlaps:
-        if words[FIRST] and time >= words[MARK] + slide:
-            _close_pane(machine, key)
-        if not words[FIRST]:
-            words[MARK] = time // slide * slide
     if not words[FIRST]:
         words[FIRST], words[START] = inputs[NUMBER], time
     words[LAST], words[END] = inputs[NUMBER], time
-    measures.add(machine, owner, event, signed(0))
+    measures.add(machine, owner, event, signed(0), settings[MEASURE_COUNT])
     if shape == RUNNING:
         measures.emit(machine, owner, time, time)
-    elif shape == SLIDING:
-        words[MARK] = time
-        _close_pane(machine, key)
-        _evict(machine, key, time - size + 1)
-        _emit_queue(machine, key, time - size, time)
     elif shape == COUNTED:
         words[MARK] += 1
-        if overlaps:
+        if settings[OVERLAPS]:
             _close_pane(machine, key)
             head = _evict(machine, key, words[MARK] - size + 1)
-            if words[MARK] % slide == 0:
+            if words[MARK] % settings[SLIDE] == 0:
                 start = pointer(record(machine + RECORDS, head), np.int64)[START]
                 _emit_queue(machine, key, start, time)
         elif words[MARK] == size:
@@ -223,16 +242,21 @@ def step_windows(machine: int, events: np.ndarray, watermark: int) -> int:
 
     Returns how many are done.
     """
-    settings, count = pointer(machine, np.int64), len(events)
-    first, stride = signed(events.ctypes.data), 8 * events.shape[1]
-    is_fixed = settings[SHAPE] == FIXED
-    for row in range(count + 1):
+    settings, (count, width) = pointer(machine, np.int64), events.shape
+    is_fixed, row = settings[SHAPE] == FIXED, 0
+    while True:
         time = events[row, TIME] if row < count else watermark
         if (not is_fixed or time >= settings[DEADLINE]) and not _advance(machine, time):
             return row
-        if row < count and not (is_fixed and time < settings[DEADLINE] - settings[SIZE]):
-            prefetch(
-                record(machine + KEYS, events[min(row + LOOK_AHEAD, count - 1), KEY]) + 8 * END
-            )
-            _take(machine, first + row * stride)
-    return count + 1
+        if row == count:
+            return count + 1
+        event = signed(events.ctypes.data) + 8 * width * row
+        if is_fixed:
+            row += _take_fixed(machine, event, width, count - row)
+        elif pointer(machine + LISTS, np.int64)[USED] > ITEMS_A_CALL:
+            return row
+        else:
+            later_key = events[min(row + LOOK_AHEAD, count - 1), KEY]
+            prefetch(record(machine + KEYS, later_key) + 8 * END)
+            _take(machine, event)
+            row += 1

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from workbench.engine.columns.kernels import address_of
 from workbench.engine.sorting.order import stable_order
 from workbench.engine.streams.running import machine, saving
 from workbench.engine.streams.running import window_kernel as kernel
@@ -17,7 +18,6 @@ from workbench.engine.streams.running.stateful import StatefulOperator
 _SHAPES = {
     "fixed": kernel.FIXED,
     "session": kernel.SESSION,
-    "sliding": kernel.SLIDING,
     "count": kernel.COUNTED,
 }
 
@@ -28,12 +28,11 @@ class WindowOperator(StatefulOperator):
     def _prepare(self) -> None:
         kind, size, slide = self.plan.outline.window or ("", 0, 0)
         self._shape = shape = _SHAPES.get(kind, kernel.RUNNING)
-        self._overlaps = shape == kernel.SLIDING or (
-            size != slide if shape == kernel.COUNTED else size > slide
-        )
+        self._overlaps = size != slide if shape == kernel.COUNTED else size > slide
+        self._owners = np.empty(kernel.BLOCK_EVENTS, np.int64)
         scale = 1 if shape == kernel.COUNTED else self.plan.ticks_a_microsecond
         own = shape, size * scale, slide * scale, self._overlaps, -END_OF_TIME
-        self.settings[kernel.SHAPE : kernel.DEADLINE + 1] = own
+        self.settings[kernel.SHAPE : kernel.OWNERS + 1] = *own, address_of(self._owners)
         self._assemble(
             self._feeds.lower(self.plan.where),
             [(machine.KEY, Keys(self.plan.keys, self._feeds))],
@@ -41,6 +40,7 @@ class WindowOperator(StatefulOperator):
             [],
             first_word=machine.RECORD_WORDS,
             retracts=self._overlaps,
+            emits_once=not self._overlaps and shape != kernel.RUNNING,
         )
         self._add_pool(KEYS, self.layout.width)
         self._add_pool(QUEUES, self.layout.bags_word)
@@ -49,6 +49,10 @@ class WindowOperator(StatefulOperator):
     @property
     def open_count(self) -> int:
         return int(self.pools[KEYS].header[LIVE])
+
+    def beginnings(self) -> np.ndarray:
+        firsts = self.pools[KEYS].records[:, FIRST]
+        return np.sort(firsts[firsts != 0]) if self._shape == kernel.SESSION else firsts[:0]
 
     def _pools_by_key(self) -> Sequence[int]:
         return (KEYS, QUEUES) if self._overlaps else (KEYS,)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pyarrow as pa
 
-from workbench.engine.columns.kernels import NULL, address_of, kernel, pointer, signed
+from workbench.engine.columns.kernels import NULL, address_of, as_real, kernel, pointer, signed
 from workbench.engine.errors import LimitError
 from workbench.engine.expressions import logic, tree
 from workbench.engine.expressions.interpreter import BLOCK_ROWS, run_block
@@ -170,13 +170,26 @@ def _to_words(array: pa.Array, texts: Vocabulary) -> np.ndarray:
     return array.view(_storage(array.type)).cast(INTEGER).fill_null(NULL).to_numpy()
 
 
+@kernel("int64(int64[:], int64[::1], boolean)")
+def _copy_words(words: np.ndarray, out: np.ndarray, are_floats: bool) -> int:
+    """Returns how many are null."""
+    nulls = 0
+    for at in range(len(out)):
+        out[at] = word = words[at]
+        nulls += as_real(word) != as_real(word) if are_floats else word == NULL
+    return nulls
+
+
 def from_words(words: np.ndarray, type: Type) -> pa.Array:
     """An array of a type that fits a register."""
-    words = words.copy()
-    missing = np.isnan(words.view(np.float64)) if types.is_float(type) else words == NULL
-    validity = pa.py_buffer(np.packbits(~missing, bitorder="little")) if missing.any() else None
-    wide = FLOAT if types.is_float(type) else type if _storage(type) == INTEGER else INTEGER
-    array = pa.Array.from_buffers(wide, len(words), [validity, pa.py_buffer(words)])
+    # Arrow's pool keeps its memory, where a new array would have to fault in each page.
+    data, validity, is_float = pa.allocate_buffer(8 * len(words)), None, types.is_float(type)
+    out = np.frombuffer(data, np.int64)
+    if nulls := _copy_words(words, out, is_float):
+        known = ~np.isnan(out.view(np.float64)) if is_float else out != NULL
+        validity = pa.py_buffer(np.packbits(known, bitorder="little"))
+    wide = FLOAT if is_float else type if _storage(type) == INTEGER else INTEGER
+    array = pa.Array.from_buffers(wide, len(words), [validity, data], nulls)
     return array if wide == type else array.cast(_storage(type)).view(type)
 
 
