@@ -23,7 +23,7 @@ from workbench.engine.errors import (
 if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
-    from workbench import datasets
+    from workbench import datasets, sources
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
     from workbench.engine.process.conformance.checker import ConformanceChecker
@@ -97,14 +97,19 @@ __all__ = [
     "epl",
     "explore",
     "read",
+    "sources",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name == "datasets":
-        return importlib.import_module("workbench.datasets")
+    if name in ("datasets", "sources"):
+        return importlib.import_module(f"workbench.{name}")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
+    if name in ("Stream", "epl") and hasattr(_running_shell(), "kernel"):
+        # Their kernels compile as they are imported, which a job shows.
+        as_job = importlib.import_module("workbench.engine.jobs").as_job
+        as_job(importlib.import_module)("workbench.engine.streams.replay")
     value = getattr(importlib.import_module(_MODULE_OF[name]), name)
     if name in ("aql", "epl") and hasattr(_running_shell(), "kernel"):
         value = importlib.import_module("workbench.extension.progress").with_progress(value)

@@ -1,4 +1,4 @@
-"""What becomes of a rule's rows, live and in a replay alike: actions, and events for other rules."""
+"""What becomes of a rule's rows, live and in a replay: actions, and events for other rules."""
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,10 +14,7 @@ ANY_STREAM = (None, "events", "stream")
 
 def act(dispatcher: Dispatcher, name: str, outline: Outline, rows: pa.Table, send: bool) -> None:
     if outline.actions:
-        window = outline.window
-        is_fixed = window is not None and window.kind in ("fixed", "sliding")
-        seconds = window.size / 1e6 if window and is_fixed else None
-        dispatcher.submit(name, outline.actions, rows, window_seconds=seconds, send=send)
+        dispatcher.submit(name, outline.actions, rows, send=send)
 
 
 def as_events(name: str, outline: Outline, rows: pa.Table, clock: Clock) -> pa.Table:

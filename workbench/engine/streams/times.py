@@ -13,6 +13,7 @@ from workbench.engine.tables import instants
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _NAIVE_EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
+_FINE_TIMES = (pd.Timestamp, np.datetime64)
 # Later than any tick, with room to add the longest duration. Nanoseconds end in the year 2160.
 LAST_TICK = 6 * 10**18
 
@@ -57,6 +58,14 @@ class Clock(NamedTuple):
             if abs(ticks) < LAST_TICK:
                 return round(ticks)
         return self._as_a_column(value)
+
+    def nanoseconds(self, value: Any) -> int | None:
+        """None for a value that is no time."""
+        try:
+            extra = pd.Timestamp(value).nanosecond if isinstance(value, _FINE_TIMES) else 0
+            return None if is_missing(value) else self.microseconds(value) * 1000 + extra
+        except ValueError:
+            return None
 
     def _as_a_column(self, value: Any) -> int:
         try:

@@ -26,7 +26,7 @@ class Driver(Dispatcher):
         for each in actions:
             check_action(each)
         table = pa.Table.from_pylist(rows) if isinstance(rows, list) else rows
-        self.submit(rule, actions, table, window_seconds=60.0, send=send)
+        self.submit(rule, actions, table, send=send)
 
     def run(self, rows, *actions, **options):
         self.put(rows, *actions, **options)

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import workbench as wb
 from workbench.engine.streams.actions.templates import Values
 
 ROW = {
@@ -21,7 +22,7 @@ ROW = {
     ("template", "expected"),
     [
         ("${user name} paid ${price}", "ann paid 2.5"),
-        ("${rule} in ${window_duration}s at ${at}", "watch in 60s at 2026-01-02T03:04:05+00:00"),
+        ("${rule} for ${window_duration} at ${at}", "watch for null at 2026-01-02T03:04:05+00:00"),
         ("${unknown} $price ${gap} ${tags}", '${unknown} $price null ["a"]'),
         ("plain", "plain"),
         ("[${user name}] hello", "[ann] hello"),
@@ -32,14 +33,30 @@ ROW = {
     ],
 )
 def test_placeholders(template, expected):
-    assert Values("watch", pa.Table.from_pylist([ROW]), 60.0).body(template) == [expected]
+    assert Values("watch", pa.Table.from_pylist([ROW])).body(template) == [expected]
 
 
 @settings(deadline=None, derandomize=True, max_examples=50)
 @given(st.lists(st.text(), min_size=1, max_size=4))
 def test_any_text_stays_text_in_json(texts):
-    values = Values("watch", pa.table({"x": texts}), None)
+    values = Values("watch", pa.table({"x": texts}))
     template = '{"a": "<${x}>", "b": ${x}, "c": ${json_payload}, "d": "${json_payload}"}'
     for text, body in zip(texts, map(json.loads, values.body(template)), strict=True):
         assert json.loads(body.pop("d")) == {"x": text}
         assert body == {"a": f"<{text}>", "b": text, "c": {"x": text}}
+
+
+@pytest.mark.parametrize(
+    ("clause", "expected"),
+    [
+        ("WINDOW TUMBLING(1m)", ["60", "60"]),
+        ("WINDOW SESSION(10s)", ["12.5", "17"]),
+        ("WINDOW COUNT(2)", ["2.5", "7"]),
+        ("PATTERN SEQ(ANY, ANY)", ["2.5", "7"]),
+    ],
+)
+def test_window_duration_is_each_rows_own(clause, expected):
+    events = [{"timestamp": second, "type": "a"} for second in (0, 2.5, 70, 77)]
+    rule = f"SELECT COUNT(*) AS n {clause} ACTION log('${{window_duration}}')"
+    logs = wb.epl(rule, {"events": events}, unit="s").logs()
+    assert [row["message"] for row in logs.to_list()] == expected

@@ -61,7 +61,6 @@ class Dispatcher:
         actions: Sequence[Action],
         rows: pa.Table,
         *,
-        window_seconds: float | None,
         send: bool,
     ) -> None:
         """Run checked actions for each row. Without `send`, nothing leaves this machine.
@@ -78,7 +77,7 @@ class Dispatcher:
         now = time.time()
         # What is recorded here goes first, so that it never waits for a full buffer.
         for destination in sorted(routes, key=lambda it: it not in self._journals):
-            batch = Batch(rule, tuple(routes[destination]), rows, window_seconds, now)
+            batch = Batch(rule, tuple(routes[destination]), rows, now)
             if destination in self._journals:
                 self._journals[destination].add(batch)
             if self._is_listening(destination):

@@ -30,7 +30,6 @@ class Batch:
     rule: str
     actions: tuple[Action, ...]
     rows: pa.Table
-    window_seconds: float | None
     time: float
     error: str = ""
 
@@ -80,7 +79,7 @@ def messages(batches: Sequence[Batch], *, to_show: bool) -> list[Message]:
     # A live stream gives a row or two at a time: fill each rule's templates once for all of them.
     alike: dict[Hashable, list[Batch]] = defaultdict(list)
     for batch in batches:
-        alike[batch.rule, batch.actions, batch.window_seconds].append(batch)
+        alike[batch.rule, batch.actions].append(batch)
     made: dict[int, list[Message]] = {}
     for group in alike.values():
         for _, same_columns in itertools.groupby(group, lambda batch: batch.rows.schema):
@@ -91,7 +90,7 @@ def messages(batches: Sequence[Batch], *, to_show: bool) -> list[Message]:
 def _messages_of_alike(batches: list[Batch], to_show: bool) -> dict[int, list[Message]]:
     first = batches[0]
     rows = pa.concat_tables([batch.rows for batch in batches])
-    values = Values(first.rule, rows, first.window_seconds)
+    values = Values(first.rule, rows)
     contents = [_contents(action, values, to_show) for action in first.actions]
     by_row = zip(values.objects.to_pylist(), *contents, strict=True)
     return {

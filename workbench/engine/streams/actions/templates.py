@@ -12,18 +12,18 @@ from workbench.engine.tables import types
 from workbench.engine.tables.files.writing import batches
 from workbench.engine.tables.files.writing.spelling import as_json, as_objects, as_text, join
 
+BOUNDS = (("window_start", "window_end"), ("match_start", "match_end"))
+
 type Spelling = Callable[[pa.Array], pa.Array]
 
 
 class Values:
     """What placeholders stand for in some output rows of one rule."""
 
-    def __init__(self, rule: str, rows: pa.Table, window_seconds: float | None) -> None:
+    def __init__(self, rule: str, rows: pa.Table) -> None:
         self.count = rows.num_rows
         self.columns = dict(zip(rows.column_names, batches.normalised(rows), strict=True))
-        is_whole = window_seconds is not None and window_seconds % 1 == 0
-        duration = int(window_seconds or 0) if is_whole else window_seconds
-        self._constants = {"rule": rule, "window_duration": duration}
+        self._rule = rule
 
     @functools.cached_property
     def objects(self) -> pa.Array:
@@ -61,11 +61,22 @@ class Values:
             return spelling(self.columns[name])
         if name == "json_payload":
             return self.objects if spelling is as_json else spelling(self.objects)
-        if name in self._constants:
-            value = self._constants[name]
-            type = types.STRING if isinstance(value, str) else None
-            return spelling(pa.repeat(pa.scalar(value, type), self.count))
+        if name == "rule":
+            return spelling(pa.repeat(pa.scalar(self._rule, types.STRING), self.count))
+        if name == "window_duration":
+            return self._durations()
         return f"${{{name}}}"
+
+    def _durations(self) -> pa.Array:
+        """The seconds of each row's window or match, which are spelt alike everywhere."""
+        for names in BOUNDS:
+            bounds = [self.columns[name] for name in names if name in self.columns]
+            if len(bounds) == 2 and all(types.is_timestamp(bound.type) for bound in bounds):
+                lengths = pc.subtract(bounds[1], bounds[0])
+                ticks = lengths.cast(types.INTEGER).cast(types.FLOAT, safe=False)
+                seconds = pc.divide(ticks, 1e9 if lengths.type.unit == "ns" else 1e6)
+                return pc.replace_substring_regex(_plain(seconds), r"\.0$", "")
+        return pa.repeat(pa.scalar("null", types.STRING), self.count)
 
 
 def _plain(values: pa.Array) -> pa.Array:

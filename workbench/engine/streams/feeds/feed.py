@@ -10,16 +10,19 @@ import pyarrow as pa
 
 from workbench.engine.errors import StreamError, suggest
 from workbench.engine.jobs import as_job, current_job
-from workbench.engine.streams.feeds import summary, times
+from workbench.engine.streams.feeds import summary
 from workbench.engine.streams.feeds.functions import Row
 from workbench.engine.streams.feeds.options import Options
 from workbench.engine.streams.feeds.outbox import Outbox
 from workbench.engine.streams.feeds.window import KEPT, Window
+from workbench.engine.streams.times import Clock
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
 
 ROWS_AT_ONCE = 4096
 _TIME_HINT = "A time is a datetime, ISO 8601 text, or seconds since 1970."
+
+_IN_SECONDS = Clock(unit="s")
 
 
 class Feed:
@@ -105,7 +108,7 @@ class Feed:
 
     def advance(self, time: object) -> None:
         """Say that it is now `time`, so that the time windows of a quiet feed move on."""
-        instant = times.instant(time)
+        instant = _IN_SECONDS.nanoseconds(time)
         if instant is None:
             raise StreamError(f"{time!r:.60} is not a time.", hint=_TIME_HINT)
         with self.lock:
@@ -171,7 +174,7 @@ class Feed:
         return instants
 
     def _instant(self, value: object, position: int | None) -> int:
-        instant = times.instant(value)
+        instant = _IN_SECONDS.nanoseconds(value)
         if instant is None:
             found = "no" if value is None else f"{value!r:.60} as its"
             raise StreamError(

@@ -1,11 +1,14 @@
 """The options of a window, checked."""
 
+import datetime
+import math
 import numbers
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from workbench.engine.errors import StreamError, suggest
-from workbench.engine.streams.feeds import times
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +37,7 @@ class Options:
             word = _choice("consecutive", consecutive, "consecutive", "non_consecutive")
             consecutive = word == "consecutive"
 
-        size = times.duration(window_size) if is_timed else _count(window_size)
+        size = _nanoseconds(window_size) if is_timed else _count(window_size)
         if size is None or size <= 0:
             unit = "number of seconds or timedelta" if is_timed else "whole number of rows"
             raise StreamError(f"`window_size` must be a positive {unit}, not {window_size!r}.")
@@ -49,7 +52,7 @@ class Options:
         return cls(size, matches, is_timed, match_type, consecutive, restarts)
 
     def __str__(self) -> str:
-        size = f"{self.size / times.SECOND:g} s" if self.is_timed else f"size {self.size:,}"
+        size = f"{self.size / 1e9:g} s" if self.is_timed else f"size {self.size:,}"
         words = [size, self.match_type, f"fires at {self.matches:,}"]
         if not self.matches:
             return f"{size}, only stores"
@@ -73,3 +76,12 @@ def _choice(option: str, value: object, *choices: str) -> str:
             return choice
     hint = suggest(str(value), choices, "choices")
     raise StreamError(f"`{option}` cannot be {value!r}.", hint=hint)
+
+
+def _nanoseconds(size: object) -> int | None:
+    """Of a timedelta or a number of seconds. None for anything else."""
+    if isinstance(size, datetime.timedelta):
+        return size // datetime.timedelta(microseconds=1) * 1000
+    if isinstance(size, bool | np.timedelta64) or not isinstance(size, numbers.Real):
+        return None
+    return round(float(size) * 10**6) * 1000 if math.isfinite(size) else None

@@ -1,5 +1,6 @@
 """When a stream writes its checkpoint, and how it resumes from one."""
 
+import contextlib
 import logging
 import os
 import threading
@@ -41,6 +42,7 @@ class Keeper:
         self._writing = threading.Lock()
         self._stopped = threading.Event()
         self._was_flushed: bool | None = None
+        self._is_abandoned = False
 
     def start(self) -> None:
         if self.path is None:
@@ -51,7 +53,7 @@ class Keeper:
             raise FileError(f"There is no folder `{self.path.parent}` to write in.")
         # A stream that is made again, as when a cell runs twice, takes the file over.
         if (previous := _writers.pop(self.path, None)) is not None:
-            previous._stopped.set()
+            previous.abandon()
         if self._seconds:
             _writers[self.path] = self
             threading.Thread(
@@ -65,6 +67,24 @@ class Keeper:
             if self.path is not None:
                 self.save(None)
                 _writers.pop(self.path, None)
+
+    def hand_over(self) -> None:
+        """Save for the stream that takes the file over, unless the user has deleted it."""
+        if self.path is not None and self.path.exists():
+            # After a failure, the new stream goes on from the last good checkpoint.
+            with contextlib.suppress(WorkbenchError):
+                self.stop(was_flushed=self._stream.is_ended)
+        self.abandon()
+
+    def abandon(self) -> None:
+        """Write to the stream's file no more, not even when it closes."""
+        self._stopped.set()
+        self._is_abandoned = True
+
+    @property
+    def unclaimed(self) -> list[str]:
+        """The saved rules that have not been defined again."""
+        return sorted({*self._unclaimed, *self.dormant})
 
     def _save_regularly(self) -> None:
         saved_at = None
@@ -95,6 +115,8 @@ class Keeper:
             )
         with self._writing:
             with self._stream.inbox.settled():
+                if self._is_abandoned and path is None:
+                    return target
                 saved = self._snapshot()
             # After a restart, the rows from before the checkpoint fire no actions again.
             self._stream.dispatcher.drain()
@@ -108,7 +130,7 @@ class Keeper:
         for rule in network.rules.values():
             if rule.error is not None:
                 raise StreamError(
-                    f"The rule `{rule.name}` has failed, so a checkpoint now would skip its events.",
+                    f"The rule `{rule.name}` has failed, so a checkpoint would skip its events.",
                     hint="Define it again, or remove it.",
                 )
         values = {
@@ -223,7 +245,8 @@ class Keeper:
         binds = ", ".join(f"`@{bind}`" for bind in self.dormant[waiting[0]].values["binds"])
         return StreamError(
             f"The saved rule `{waiting[0]}` needs {binds}, which a checkpoint does not hold.",
-            hint=f"Define it again with `stream.rule(text, bind=...)`, or `stream.remove({waiting[0]!r})`.",
+            hint=f"Define it again with `stream.rule(text, bind=...)`,"
+            f" or `stream.remove({waiting[0]!r})`.",
         )
 
 

@@ -25,6 +25,9 @@ from workbench.engine.streams.live.records import Journal, as_text
 from workbench.engine.streams.live.rule import Rule
 from workbench.engine.streams.live.runner import BEFORE_ALL, Runner
 from workbench.engine.streams.running.machine import END_OF_TIME
+from workbench.engine.streams.sources.attachment import Attachment
+from workbench.engine.streams.sources.attachments import Attachments, take_over
+from workbench.engine.streams.sources.choosing import reader_for
 from workbench.engine.streams.times import LAST_TICK, Clock
 from workbench.engine.tables import types
 from workbench.engine.tables.result import Result
@@ -83,6 +86,8 @@ class Stream:
         self.inbox = self.entrance.inbox
         self.is_ended = False
         self.keeper = Keeper(self, checkpoint, checkpoint_every)
+        self.attachments = Attachments(self)
+        take_over(self)
         self.keeper.start()
 
     def rule(
@@ -109,7 +114,10 @@ class Stream:
             return resumed
         taken = {*self.network.rules, *self.keeper.dormant}
         name = name or next(f"rule_{n}" for n in itertools.count(1) if f"rule_{n}" not in taken)
-        rule = self.define(outline, name, self._upstream(outline, name))
+        upstream = self._upstream(outline, name)
+        if upstream is None:
+            self.attachments.check_rule(outline, name)
+        rule = self.define(outline, name, upstream)
         self.keeper.forget(name)
         return rule
 
@@ -177,7 +185,26 @@ class Stream:
         else:
             self.entrance.push_many(events)
         if self.network.errors:
-            self._raise_new_error()
+            self.raise_new_error()
+
+    def attach(self, source: Any, *, name: str | None = None) -> Attachment:
+        """Read an iterator, an async iterator, a growing file or one of `wb.sources` on a thread.
+
+        It takes the place of a source with the same name, or of one that reads the same thing.
+        """
+        name = None if name is None else options.name_of(name, "source")
+        return self.attachments.attach(reader_for(source), name)
+
+    @property
+    def sources(self) -> dict[str, Attachment]:
+        return dict(self.attachments.by_name)
+
+    def pause(self) -> None:
+        """Pause every source, also those that are attached before `resume`."""
+        self.attachments.pause()
+
+    def resume(self) -> None:
+        self.attachments.resume()
 
     def advance(self, time: Any) -> None:
         """Move every rule's watermark to `time`, so that a quiet stream closes its windows."""
@@ -186,7 +213,7 @@ class Stream:
         except ValueError:
             raise StreamError(f"{time!r:.60} is not a time.") from None
         self._move(lambda rule: min(ticks, LAST_TICK), send=bool(self.send))
-        self._raise_new_error()
+        self.raise_new_error()
 
     def pass_time(self, seconds: float, *, live: bool) -> None:
         """Move the watermarks as if the newest event were `seconds` newer."""
@@ -200,6 +227,11 @@ class Stream:
 
         self._move(watermark, send=live if self.send is None else self.send)
 
+    def follow_clock(self, microseconds: int) -> None:
+        """Move the watermarks as if an event of this time had come from history."""
+        ticks = microseconds * self.entrance.scale
+        self._move(lambda rule: ticks - rule.runner.delay, send=bool(self.send))
+
     def _move(self, watermark: Callable[[Rule], int], *, send: bool) -> None:
         with self.inbox.settled("move the watermark"), self.inbox.working():
             if self.entrance.refusal is not None:
@@ -209,8 +241,10 @@ class Stream:
             self.entrance.set_floor()
 
     def flush(self) -> None:
-        """End the stream: open windows give their rows, and subscribers and actions have had all."""
-        with self.inbox.settled("flush its stream"):
+        """End the stream: sources stop, open windows give their rows, and actions finish."""
+        self.refuse_in_subscriber("flush its stream")
+        self.attachments.stop()
+        with self.inbox.settled():
             if not self.is_ended:
                 self.keeper.require_all_rules()
                 self.end()
@@ -219,7 +253,7 @@ class Stream:
                         self.network.source, lambda rule: END_OF_TIME, bool(self.send)
                     )
         self.dispatcher.drain()
-        self._raise_new_error()
+        self.raise_new_error()
 
     def end(self) -> None:
         with self.inbox.gate:
@@ -231,7 +265,9 @@ class Stream:
 
     def close(self) -> None:
         """Stop without a flush: open windows stay open, in the checkpoint if there is one."""
-        with self.inbox.settled("close its stream"):
+        self.refuse_in_subscriber("close its stream")
+        self.attachments.stop()
+        with self.inbox.settled():
             was_flushed = self.is_ended
             self.end()
         self.keeper.stop(was_flushed=was_flushed)
@@ -247,7 +283,12 @@ class Stream:
         """Save all state and the sources' positions, by default to the stream's own file."""
         return self.keeper.save(path)
 
-    def _raise_new_error(self) -> None:
+    def refuse_in_subscriber(self, deed: str) -> None:
+        if self.inbox.is_worker:
+            with self.inbox.settled(deed):
+                pass
+
+    def raise_new_error(self) -> None:
         if self.network.errors and not self.inbox.is_worker:
             raise self.network.errors.pop(0)
 
