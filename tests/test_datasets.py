@@ -37,3 +37,43 @@ def test_every_sale_joins_and_one_row_is_left_for_an_outer_join(table, keys):
         "right_only": 1,
         "left_only": 0,
     }
+
+
+@pytest.mark.parametrize("rows", [0, 1, 4001, 16_003])
+@pytest.mark.parametrize("table", [wb.datasets.logins, wb.datasets.sensors])
+def test_events_are_seeded_and_in_order_at_any_size(table, rows):
+    events = table(rows)
+    assert len(events) == rows
+    assert events.dtypes.equals(table(10).dtypes)
+    assert events["timestamp"].is_monotonic_increasing
+    pd.testing.assert_frame_equal(events, table(rows))
+    assert rows == 0 or not events.equals(table(rows, seed=1))
+
+
+def test_a_rule_finds_the_takeovers_and_nothing_else():
+    logins = wb.datasets.logins()
+    attacks = logins[logins["ip"].str.startswith("203.0.113.") & (logins["type"] == "login_ok")]
+    rule = "SELECT b.ip PATTERN SEQ(login_failed{5,}, b: login_ok) WITHIN 5m GROUP BY user"
+    found = wb.epl(rule, {"events": logins}).to_pandas()
+    assert len(attacks) == 25
+    assert found[["user", "b_ip"]].values.tolist() == attacks[["user", "ip"]].values.tolist()
+
+
+def test_sensors_follow_the_day_and_their_faults_are_as_named():
+    sensors = wb.datasets.sensors()
+    sound = sensors[sensors["fault"].isna()]
+    for _, readings in sound.groupby("sensor"):
+        assert (
+            readings["temperature"].autocorr(288)
+            > 0.8
+            > -0.6
+            > readings["temperature"].autocorr(144)
+        )
+    assert sensors["fault"].value_counts().to_dict() == {
+        "stuck": 144,
+        "overheating": 96,
+        "spike": 4,
+    }
+    step = sensors.groupby("sensor")["temperature"].diff()
+    assert step[sensors["fault"] == "spike"].min() > 6
+    assert (step[sensors["fault"] == "stuck"] == 0).sum() >= 140

@@ -76,6 +76,7 @@ def test_a_stream_is_not_used_up(complete, shell):
 
 
 def test_the_highlighter_knows_the_engines_keywords():
-    script = (shipped_folder("widgets") / "lab/aql.js").read_text()
+    folder = shipped_folder("widgets") / "lab"
+    script = (folder / "aql.js").read_text() + (folder / "tokens.js").read_text()
     highlighted = " ".join(re.findall(r"words\(`(.*?)`\)", script, re.DOTALL))
     assert set(highlighted.split()) == set(" ".join(keywords.KEYWORDS + keywords.RESERVED).split())

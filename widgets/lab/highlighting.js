@@ -1,8 +1,9 @@
-// Colours a cell as AQL for as long as it starts with `%%aql`.
+// Colours a cell as AQL or EPL for as long as it starts with `%%aql` or `%%epl`.
 
 import { aql } from "./aql.js";
+import { epl } from "./epl.js";
 
-const MAGIC = /^\s*%%aql(\s|$)/;
+const MAGIC = /^\s*%%(aql|epl)(\s|$)/;
 const MAGIC_CHARACTERS = 100;
 
 export async function createPlugin(shared) {
@@ -10,9 +11,10 @@ export async function createPlugin(shared) {
     await shared("@jupyterlab/codemirror");
   const { Compartment, EditorState, Prec } = await shared("@codemirror/state");
   const { StreamLanguage } = await shared("@codemirror/language");
-  const language = Prec.highest(StreamLanguage.define(aql));
+  const define = (parser) => Prec.highest(StreamLanguage.define(parser));
+  const languages = { aql: define(aql), epl: define(epl) };
   const none = [];
-  const languageOf = (text) => (MAGIC.test(text) ? language : none);
+  const languageOf = (text) => languages[MAGIC.exec(text)?.[1]] ?? none;
 
   function follow(initialText) {
     const compartment = new Compartment();
@@ -26,7 +28,7 @@ export async function createPlugin(shared) {
 
   return {
     id: "workbench:highlighting",
-    description: "Highlights %%aql cells.",
+    description: "Highlights %%aql and %%epl cells.",
     autoStart: true,
     requires: [IEditorExtensionRegistry],
     activate(_app, extensions) {

@@ -1,6 +1,6 @@
 // plotly.js, fetched from the kernel by the first chart of a page, and dressed in Lab's theme.
 
-const COLORWAY = [
+export const COLORWAY = [
   "#3b82d9", "#f08c2e", "#2fa37c", "#dd5560", "#9170d6", "#35b3c9", "#d3ad1c", "#d670b0",
 ];
 const CONFIG = {

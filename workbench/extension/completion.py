@@ -1,4 +1,4 @@
-"""Tab completion in `%aql` and `%%aql`: finds the query in a cell, for `suggestions` to read."""
+"""Tab completion in the magics: finds the query or rule in a cell, for `suggestions` to read."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from workbench.extension import warmup
 from workbench.extension.magics import OPTIONS
 from workbench.extension.namespace import Namespace
 
-_CELL_MAGIC = re.compile(r"\s*%%aql(?=\s)")
+_CELL_MAGIC = re.compile(r"\s*%%(?P<language>aql|epl)(?=\s)")
 _LINE_MAGIC = re.compile(r"\s*(?:[^#=]+=\s*)?%aql(?=\s)")
 _OPTION = re.compile(r"(?: +(?:-o +\w+|--\w+))* +(?P<typed>-[-\w]*)")
 
@@ -22,8 +22,11 @@ def matcher(shell: InteractiveShell) -> Callable[[CompletionContext], Any]:
         query = _query_around(context)
         if query is None:
             return {"completions": []}
-        before, after = query
-        if option := _OPTION.fullmatch(before):
+        language, before, after = query
+        if language == "epl":
+            suggestions = warmup.load("workbench.extension.stream.suggestions")
+            typed, found = suggestions.suggest(before, after, Namespace(shell))
+        elif option := _OPTION.fullmatch(before):
             typed = option["typed"]
             found = [(name, "param") for name in OPTIONS if name.startswith(typed)]
         else:
@@ -40,14 +43,15 @@ def matcher(shell: InteractiveShell) -> Callable[[CompletionContext], Any]:
     return match
 
 
-def _query_around(context: CompletionContext) -> tuple[str, str] | None:
-    """The query's text before and after the cursor, or None outside a query."""
+def _query_around(context: CompletionContext) -> tuple[str, str, str] | None:
+    """The query's language and its text before and after the cursor, or None outside a query."""
     lines = context.full_text.split("\n")
     line = lines[context.cursor_line]
     before, after = line[: context.cursor_position], line[context.cursor_position :]
     cell_before = "\n".join([*lines[: context.cursor_line], before])
     if magic := _CELL_MAGIC.match(cell_before):
-        return cell_before[magic.end() :], "\n".join([after, *lines[context.cursor_line + 1 :]])
+        cell_after = "\n".join([after, *lines[context.cursor_line + 1 :]])
+        return magic["language"], cell_before[magic.end() :], cell_after
     if magic := _LINE_MAGIC.match(before):
-        return before[magic.end() :], after
+        return "aql", before[magic.end() :], after
     return None

@@ -45,6 +45,10 @@ def register(shell: InteractiveShell) -> None:
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
     for module, name in _PROCESS_TYPES.items():
         by_name(f"workbench.engine.process.{module}", name, lambda it: views.show(_process(it)))
+    for module, name in {"stream": "Stream", "rule": "Rule"}.items():
+        formatters.ipython_display_formatter.for_type_by_name(
+            f"workbench.engine.streams.live.{module}", name, views.show_live
+        )
     formatters.formatters["text/html"].for_type(Profile, _profile_html)
     if hasattr(shell, "kernel"):
         jobs.watch = watch_in_cell
@@ -68,9 +72,19 @@ class _CellViews:
         self._cell = None  # what a callback shows later belongs to no cell
 
     def show(self, view: View) -> Bundle:
+        self._keep(view)
+        return view._repr_mimebundle_()
+
+    def show_live(self, subject: Any) -> None:
+        from workbench.extension.stream.widget import LiveView
+
+        view = LiveView(subject)
+        self._keep(view)
+        view._ipython_display_()
+
+    def _keep(self, view: View) -> None:
         if self._cell:
             self._views.setdefault(self._cell, []).append(view)
-        return view._repr_mimebundle_()
 
 
 def _process(source: Any) -> View:
@@ -90,7 +104,7 @@ def _result(result: Result) -> View:
                 model = workbench.ProcessModel.from_pnml(table[fields["pnml"]][0].as_py())
                 model.algorithm = str(table[fields["algorithm"]][0])
                 return _process(model)
-    return _table(result)
+    return _table(result, getattr(result, "note", ""))  # a replay has one about its actions
 
 
 def _table(source: Source, caption: str = "") -> View:

@@ -1,6 +1,6 @@
-"""`%aql` and `%%aql`."""
+"""`%aql`, `%%aql` and `%%epl`."""
 
-import keyword
+import importlib
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +11,10 @@ from IPython.display import display
 
 import workbench
 from workbench.engine.errors import QueryError, suggest
+from workbench.engine.jobs import Job
 from workbench.extension.namespace import Namespace
 from workbench.extension.progress import showing_progress
+from workbench.extension.stream import options as rule_options
 
 OPTIONS = ("-o", "--explain", "--profile")
 
@@ -46,8 +48,8 @@ def parse_options(line: str) -> Options:
             raise QueryError(
                 f"There is no option `{flag}`.", hint=suggest(flag, OPTIONS, "options")
             )
-    if output is not None and (not output.isidentifier() or keyword.iskeyword(output)):
-        raise QueryError("`-o` needs the name of a Python variable, as in `-o totals`.")
+    if output is not None:
+        rule_options.check_output(output)
     if "--explain" in flags and (output or "--profile" in flags):
         raise QueryError("`--explain` does not run the query, so it goes with no other option.")
     return Options(output, "--explain" in flags, "--profile" in flags, line.strip())
@@ -60,11 +62,14 @@ class QueryMagics(magic.Magics):
     def __init__(self, shell: InteractiveShell) -> None:
         super().__init__(shell)
         self._blank_lines = 0
-        shell.events.register("pre_run_cell", self._count_blank_lines)
+        self._cell_id: str | None = None
+        self._rule_cells: dict[str, Any] = {}
+        shell.events.register("pre_run_cell", self._start_cell)
 
-    def _count_blank_lines(self, info: ExecutionInfo) -> None:
-        """IPython drops the blank lines above a cell magic, but the editor numbers them."""
-        before, found, _ = (info.raw_cell or "").partition("%%aql")
+    def _start_cell(self, info: ExecutionInfo) -> None:
+        self._cell_id = info.cell_id
+        # IPython drops the blank lines above a cell magic, but the editor numbers them.
+        before, found, _ = (info.raw_cell or "").partition("%%")
         self._blank_lines = before.count("\n") if found and before.isspace() else 0
 
     @magic.no_var_expand
@@ -102,3 +107,35 @@ class QueryMagics(magic.Magics):
         if options.profile:
             display(result.profile)
         return result
+
+    @magic.no_var_expand
+    @magic.cell_magic
+    def epl(self, line: str, cell: str) -> Any:
+        """Replay a rule over a table, or run it on a stream. Running it again replaces the rule.
+
+        ::
+
+            %%epl [STREAM or TABLE] [-o NAME] [--time COLUMN] [--type COLUMN] [--unit UNIT] [--send]
+            SELECT COUNT(a) AS failures FROM logins
+            PATTERN SEQ(a: login_failed{5,}, b: login_ok) WITHIN 5m GROUP BY user
+
+        The input is the one on the first line, else the one in FROM, else `events`.
+
+        -o NAME  also store a table's result as a pandas DataFrame, or a stream's Rule
+        --time   the table's column with the time, if not `timestamp`
+        --type   the table's column with the event's type, if not `type`
+        --unit   what the time counts, if it is a number: s, ms, us or ns
+        --send   send the actions of a replay, rather than only record them
+        """
+        options = rule_options.parse_options(line)
+        text = "\n" * (self._blank_lines + 1) + cell
+        with showing_progress(whole_cell=True) as progress, Job(on_progress=progress).running():
+            cells = importlib.import_module("workbench.extension.stream.cells")
+            # A terminal has no cells, and so knows one by its variable or its text.
+            key = self._cell_id or options.output or f"{line}\n{cell}"
+            rule_cell = self._rule_cells.setdefault(key, cells.RuleCell())
+            outcome = rule_cell.run(text, options, Namespace(self.shell), progress)
+        if options.output:
+            is_live = isinstance(outcome, cells.Rule)
+            self.shell.user_ns[options.output] = outcome if is_live else outcome.to_pandas()
+        return outcome

@@ -53,9 +53,7 @@ def showing_progress(*, whole_cell: bool) -> Iterator[Progress]:
         yield progress
     except KeyboardInterrupt as interrupt:
         # IPython shows these lines in place of the engine's stack.
-        vars(interrupt)["_render_traceback_"] = lambda: [
-            "KeyboardInterrupt: The work was stopped."
-        ]
+        vars(interrupt)["_render_traceback_"] = lambda: ["KeyboardInterrupt: The work was stopped."]
         raise
     finally:
         if progress.output is not None:

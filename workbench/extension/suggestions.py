@@ -16,8 +16,8 @@ from workbench.engine.tables import types
 from workbench.engine.tables.source import Source
 from workbench.engine.tables.sources import as_source, is_table
 
-_WORD = r"[^\W\d]\w*"
-_NAME = rf"(?:{_WORD}|`[^`\n]*`)"
+WORD = r"[^\W\d]\w*"
+_NAME = rf"(?:{WORD}|`[^`\n]*`)"
 _STRING = r"""(?:"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
 _COMMENT = r"//.*|(?<!\S)--.*|--(?!\S).*|/\*(?s:.*?)(?:\*/|\Z)"
 
@@ -42,15 +42,13 @@ def suggest(before: str, after: str, variables: Mapping[str, Any]) -> tuple[str,
     if match := _ATTRIBUTE.search(before):
         loops = dict(_LOOP.findall(after)) | dict(_LOOP.findall(before))
         columns = _attributes(re.findall(_NAME, match["path"]), loops, variables)
-        fitting = _starting(match["typed"].removeprefix("`"), columns)
+        fitting = starting(match["typed"].removeprefix("`"), columns)
         return match[0], [(match["path"] + _quote(name), "property") for name in fitting]
 
-    tables = [name for name, value in variables.items() if is_table(value)]
-    if match := _BIND.search(before):
-        values = [name for name, value in variables.items() if _can_be_bound(value)]
-        names = (match["sign"] + name for name in values)
-        return match[0], [(name, "param") for name in _starting(match[0], names)]
+    if (bound := binds(before, variables)) is not None:
+        return bound
 
+    tables = [name for name, value in variables.items() if is_table(value)]
     match = _LAST_WORD.search(before)
     assert match  # it matches the empty text
     declared = (loop or assigned for loop, assigned in _DECLARED.findall(before[: match.start()]))
@@ -59,20 +57,28 @@ def suggest(before: str, after: str, variables: Mapping[str, Any]) -> tuple[str,
         candidates |= {"keyword": KEYWORDS, "function": FUNCTIONS}
     typed = match["typed"]
     return typed, [
-        (name, kind) for kind, names in candidates.items() for name in _starting(typed, names)
+        (name, kind) for kind, names in candidates.items() for name in starting(typed, names)
     ]
+
+
+def binds(before: str, variables: Mapping[str, Any]) -> tuple[str, list[Suggestion]] | None:
+    """None unless the text ends in the start of an `@name`."""
+    if (match := _BIND.search(before)) is None:
+        return None
+    names = (match["sign"] + name for name, value in variables.items() if _can_be_bound(value))
+    return match[0], [(name, "param") for name in starting(match[0], names)]
 
 
 def _without_comments(text: str) -> str:
     return _QUOTED_OR_COMMENT.sub(lambda match: match["quoted"] or " ", text)
 
 
-def _starting(typed: str, names: Iterable[str]) -> list[str]:
+def starting(typed: str, names: Iterable[str]) -> list[str]:
     return [name for name in names if name.lower().startswith(typed.lower())]
 
 
 def _quote(name: str) -> str:
-    return name if re.fullmatch(_WORD, name) else f"`{name}`"
+    return name if re.fullmatch(WORD, name) else f"`{name}`"
 
 
 def _can_be_bound(value: object) -> bool:
@@ -95,13 +101,26 @@ def _attributes(
         return []
     named = loops[path[0]]
     table = named[1:-1] if named[0] in "\"'" else variables.get(named.strip("@`"))
+    return fields(table, [name.strip("`") for name in path[1:]])
+
+
+def peek(table: Any) -> Source | None:
     if isinstance(table, pa.RecordBatchReader):  # a key press must not use it up
         table = table.schema.empty_table()
     if not is_table(table) and not isinstance(table, str | os.PathLike):
-        return []
+        return None
     try:
-        return _fields(as_source(table), [name.strip("`") for name in path[1:]])
+        return as_source(table)
     except WorkbenchError:  # running the query will explain
+        return None
+
+
+def fields(table: Any, path: list[str]) -> Sequence[str]:
+    """The columns of what may be a table, or the fields inside the one that `path` leads to."""
+    source = peek(table)
+    try:
+        return [] if source is None else _fields(source, path)
+    except WorkbenchError:
         return []
 
 

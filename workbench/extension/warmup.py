@@ -21,6 +21,8 @@ MODULES = (
     "workbench.extension.suggestions",
     "workbench.extension.table.widget",
     "numba",
+    # Not the stream kernels: they compile as they are imported, and a cell would have to wait.
+    "workbench.extension.stream.suggestions",
 )
 
 _importing = threading.RLock()

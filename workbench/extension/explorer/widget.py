@@ -27,15 +27,20 @@ _UNDOABLE_TRAITS = [*_PIVOT_TRAITS, "heat", "formats", "chart"]
 
 
 def explore(source: Any, **state: Any) -> Any:
-    """A pivot table of a cube or of any table, or the map of an event log or a process model.
+    """A pivot table of a cube or of any table, or the map of an event log or a process model,
+    or the live view of a stream or a rule.
 
-    The keywords are the traits of `Explorer` or of `ProcessMap`.
+    The keywords are the traits of `Explorer`, `ProcessMap` or `LiveView`.
     """
     # By module, so that exploring a table does not load process mining.
     if type(source).__module__.startswith("workbench.engine.process."):
         from workbench.extension.process.widget import ProcessMap
 
         return ProcessMap(source, **state)
+    if type(source).__module__.startswith("workbench.engine.streams.live."):
+        from workbench.extension.stream.widget import LiveView
+
+        return LiveView(source, **state)
     return Explorer(source, **state)
 
 

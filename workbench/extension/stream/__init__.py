@@ -1,0 +1,1 @@
+"""Rules in a notebook: `%%epl`, its completion, and the live view."""
