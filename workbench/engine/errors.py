@@ -47,6 +47,10 @@ class StreamError(WorkbenchError):
     """A stream, a feed or one of their sources cannot take an event or do what was asked."""
 
 
+class ForecastError(WorkbenchError):
+    """A forecast cannot be made from these series or options, or a saved one cannot be read."""
+
+
 class LimitError(WorkbenchError):
     """The work would pass a limit of size, nesting or memory."""
 
