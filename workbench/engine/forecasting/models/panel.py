@@ -51,7 +51,7 @@ class Panel:
         shifts = self.offsets[rows + 1] - np.cumsum(counts)
         return np.arange(counts.sum()) + np.repeat(shifts, counts)
 
-    def take(self, rows: np.ndarray, *, last: int | None = None) -> Panel:
+    def take(self, rows: np.ndarray, *, last: int | np.ndarray | None = None) -> Panel:
         """Some of the series, or only their last values."""
         counts = self.offsets[rows + 1] - self.offsets[rows]
         if last is not None:
@@ -71,3 +71,18 @@ class Panel:
     def spread(self, figures: np.ndarray) -> np.ndarray:
         """One figure a series, repeated to line up with the values."""
         return np.repeat(figures, self.lengths)
+
+    def mean(self, values: np.ndarray) -> np.ndarray:
+        return self.reduce(np.add, values) / self.lengths
+
+    @property
+    def times(self) -> np.ndarray:
+        """The place of each value in its series, from 0."""
+        return np.arange(len(self.values)) - self.spread(self.offsets[:-1])
+
+    def with_values(self, values: np.ndarray) -> Panel:
+        return Panel(values, self.offsets)
+
+    def tails(self, count: int) -> np.ndarray:
+        """A matrix of the last values. Every series must have that many."""
+        return self.values[self.offsets[1:, None] + np.arange(-count, 0)]
