@@ -15,6 +15,7 @@ from workbench.engine.forecasting.models.projection import Estimate, Projection
 HIGHEST = (5, 5, 2, 2)
 LARGEST_PARTIAL = 0.999
 KPSS_CRITICAL = 0.463  # at 5%
+FEWEST_TO_TEST = 20
 STRONG_SEASON = 0.64
 FLAT = 1e-11  # differences this small are rounding
 OPENINGS = np.array(
@@ -66,6 +67,13 @@ def _divide(series: np.ndarray, polynomial: np.ndarray, start: int) -> None:
             series[time] -= polynomial[lag] * series[time - lag]
 
 
+def _wanders(values: np.ndarray, *, first: bool) -> bool:
+    # The test seldom rejects on a few points, and would forecast a clear rise by its mean.
+    if first and len(values) < FEWEST_TO_TEST and np.diff(values).var() < values.var():
+        return True
+    return _kpss(values) > KPSS_CRITICAL
+
+
 def _difference(
     values: np.ndarray, season: int, seasonal: int, plain: int | None
 ) -> tuple[np.ndarray, np.ndarray, int]:
@@ -75,7 +83,9 @@ def _difference(
         values = values[season:] - values[:-season]
         polynomial = np.convolve(polynomial, [1, *[0] * (season - 1), -1])
     while count != plain:
-        if plain is None and (count + seasonal >= 2 or _kpss(values) <= KPSS_CRITICAL):
+        if plain is None and (
+            count + seasonal >= 2 or not _wanders(values, first=not count + seasonal)
+        ):
             break
         values, polynomial, count = np.diff(values), np.convolve(polynomial, [1, -1]), count + 1
     return values, polynomial, count
@@ -191,7 +201,8 @@ def fit_arima(panel: Panel, season: int, fixed: Mapping[str, Any]) -> Estimate:
     if "seasonal_order" in fixed:
         seasonal = np.full(len(panel), fixed["seasonal_order"][1])
     elif season > 1 and "order" not in fixed:
-        seasonal = seasons.strength(panel, season) > STRONG_SEASON
+        # Over two or three seasons a fixed pattern explains even noise, hence the second test.
+        seasonal = (seasons.strength(panel, season) > STRONG_SEASON) & seasons.recurs(panel, season)
     else:
         seasonal, season = np.zeros(len(panel)), 1
     fitted = panel.with_values(np.full(len(panel.values), np.nan))

@@ -6,10 +6,9 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtrit
 
 from workbench.engine.errors import ForecastError
-from workbench.engine.forecasting.models.intervals import Noise, variances
+from workbench.engine.forecasting.models.intervals import Noise, multipliers, variances
 from workbench.engine.forecasting.models.panel import Panel
 from workbench.engine.forecasting.models.projection import Projection
 from workbench.engine.jobs import current_job
@@ -44,28 +43,40 @@ class Units(NamedTuple):
         return np.clip((values + self.shift[rows]) * self.scale[rows], lowest, LARGEST)
 
 
+def median(values: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """The median along the first axis of the values that count."""
+    ordered = np.sort(np.where(counted, values, np.nan), axis=0)
+    count = (~np.isnan(ordered)).sum(axis=0, keepdims=True)
+    low, high = (np.take_along_axis(ordered, at // 2, axis=0)[0] for at in (count - 1, count))
+    return (low + high) / 2
+
+
 class Group(NamedTuple):
     """Series that were fitted together. Their forecast is the median of the members'."""
 
     rows: np.ndarray
     units: Units
     members: list[Member]
+    counted: np.ndarray  # by member and series: whether it takes part
 
     def moments(self, horizon: int) -> tuple[np.ndarray, np.ndarray]:
         """The forecast and its standard deviation, in the models' units."""
         means = np.array([member.projection.mean(horizon) for member in self.members])
         own = [variances(*member, mean) for member, mean in zip(self.members, means, strict=True)]
-        centre = np.median(means, axis=0)
+        counted = self.counted[:, :, None]
+        centre = median(means, counted)
         # Any member may be the right one, so their disagreement adds to their own doubts.
-        return centre, np.sqrt(np.mean(own + (means - centre) ** 2, axis=0))
+        total = np.sum(own + (means - centre) ** 2, axis=0, where=counted)
+        return centre, np.sqrt(total / counted.sum(axis=0))
 
     def predict(self, horizon: int, level: float) -> np.ndarray:
         centre, deviation = self.moments(horizon)
-        freedom = np.mean([member.noise.freedom for member in self.members], axis=0)
-        width = deviation * stdtrit(freedom, 0.5 + level / 200)[:, None]
-        return self.units.restore(
-            np.array([centre, centre - width, centre + width]), np.s_[:, None]
-        )
+        below, above = multipliers([member.noise for member in self.members], level)
+        # A forecast that is held at zero keeps its room above.
+        zero = np.where(self.units.never_negative, -self.units.shift, -np.inf)
+        centre = np.maximum(centre, zero[:, None])
+        bounds = centre - deviation * below[:, None], centre + deviation * above[:, None]
+        return self.units.restore(np.array([centre, *bounds]), np.s_[:, None])
 
 
 def _plain(arrays: Mapping[str, np.ndarray]) -> dict[str, Any]:
@@ -90,7 +101,8 @@ def _read_group(plain: Mapping[str, Any]) -> Group:
         )
         for member in plain["members"]
     ]
-    return Group(rows, Units(**_arrays(plain["units"], len(rows))), members)
+    counted = np.array(plain["counted"], bool).reshape(len(members), len(rows))
+    return Group(rows, Units(**_arrays(plain["units"], len(rows))), members, counted)
 
 
 @dataclass(eq=False)
@@ -133,6 +145,7 @@ class Fits:
             {
                 "rows": group.rows.tolist(),
                 "units": _plain(group.units._asdict()),
+                "counted": group.counted.tolist(),
                 "members": [
                     {"projection": _plain(vars(projection)), "noise": _plain(vars(noise))}
                     for projection, noise in group.members

@@ -4,14 +4,16 @@ import functools
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from workbench.engine.columns import threads
 from workbench.engine.forecasting.models import catalogue, recipes
-from workbench.engine.forecasting.models.fits import Fits, Group, Member, Units
+from workbench.engine.forecasting.models.fits import Fits, Group, Member, Units, median
 from workbench.engine.forecasting.models.intervals import Noise
+from workbench.engine.forecasting.models.optimiser import PERFECT
 from workbench.engine.forecasting.models.panel import Panel
 from workbench.engine.forecasting.models.projection import Estimate
 from workbench.engine.forecasting.models.recipes import Plan, Recipe
@@ -25,6 +27,9 @@ FAINT = 1e-4
 # A forecast has exploded if it strays from its series by this many times the series' range
 # within this many steps, or one step does in the fit.
 MOST_RANGES, CHECKED_STEPS = 1000, 24
+# A member is left out if its squared one-step errors are this many times the best member's, and
+# twice its log-likelihood is this much lower. Dropping merely weaker members costs accuracy.
+HOPELESS_RATIO, HOPELESS_DEVIANCE = 9, 25
 MEMBERS = ("ets", "arima", "ces", "theta")
 LEVELS = ("initial_level", "intercept", "mean")
 AMOUNTS = ("initial_trend", "initial_season", "slope", "drift")
@@ -56,6 +61,19 @@ def _in_units(parameters: dict[str, Any], scale: float, shift: float) -> dict[st
     return {name: convert(name, value) for name, value in parameters.items()}
 
 
+def _counted(panel: Panel, estimates: list[Estimate]) -> np.ndarray:
+    """Which members take part in each series' forecast."""
+    if len(estimates) == 1:
+        return np.ones((1, len(panel)), bool)
+    squares = [(panel.values - estimate.fitted) ** 2 for estimate in estimates]
+    sizes = np.array([panel.reduce(np.add, ~np.isnan(own)) for own in squares])
+    sums = np.array([panel.reduce(np.add, np.nan_to_num(own)) for own in squares])
+    left = np.maximum(sizes - [estimate.spent for estimate in estimates], 1)
+    errors = np.where(sizes > 0, np.maximum(sums / left, PERFECT), np.inf)
+    ratios, evidence = errors / errors.min(axis=0), left.min(axis=0)
+    return (ratios < HOPELESS_RATIO) | (evidence * np.log(ratios) < HOPELESS_DEVIANCE)
+
+
 def _is_sound(panel: Panel, group: Group, fitted: np.ndarray) -> np.ndarray:
     centre, deviation = group.moments(CHECKED_STEPS)
     lowest, highest = panel.reduce(np.minimum, panel.values), panel.reduce(np.maximum, panel.values)
@@ -73,9 +91,11 @@ def _record(fits: Fits, group: Group, estimates: list[Estimate]) -> None:
         if len(estimates) == 1:
             fits.descriptions[row], fits.parameters[row] = names[0], found[0]
             continue
-        short = [name.removesuffix(", seasonally adjusted") for name in names]
-        fits.descriptions[row] = f"Median of {', '.join(short[:-1])} and {short[-1]}"
-        members = zip(MEMBERS, names, found, strict=True)
+        members = list(compress(zip(MEMBERS, names, found, strict=True), group.counted[:, at]))
+        *others, last = [name.removesuffix(", seasonally adjusted") for _, name, _ in members] or [
+            ""
+        ]
+        fits.descriptions[row] = f"Median of {', '.join(others)} and {last}" if others else last
         fits.parameters[row] = {key: {"model": name, **own} for key, name, own in members}
 
 
@@ -95,9 +115,10 @@ def _fit_batch(
         )
         estimates = recipes.estimate(panel, recipe, fixed)
         members = [Member(one.projection, Noise.of(panel, one)) for one in estimates]
-        group = Group(rows, units, members)
-        fitted = np.median([one.fitted for one in estimates], axis=0)
-        restored = units.restore(fitted, panel.spread(np.arange(len(rows))))
+        group = Group(rows, units, members, _counted(panel, estimates))
+        series = panel.spread(np.arange(len(rows)))
+        fitted = median(np.array([one.fitted for one in estimates]), group.counted[:, series])
+        restored = units.restore(fitted, series)
         fits.fitted.values[source.positions(rows, points)] = restored
         _record(fits, group, estimates)
         if recipe.model in ("naive", "seasonal_naive"):

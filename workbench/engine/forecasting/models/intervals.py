@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from scipy.special import gammaincinv, ndtri, stdtrit
 
 from workbench.engine.forecasting.models.panel import Panel
 from workbench.engine.forecasting.models.projection import Estimate, Projection
@@ -15,6 +16,7 @@ from workbench.engine.forecasting.models.projection import Estimate, Projection
 FEWEST_FREEDOMS = 3.0
 RECENT_SHARE = 0.25  # of the series: the age at which an error's weight falls to 1 / e
 MOST_LAGS = 24
+SKEWNESS_RANGE = (0.01, 3.0)
 
 
 @dataclass
@@ -24,6 +26,7 @@ class Noise:
     variance: np.ndarray
     freedom: np.ndarray  # the degrees of freedom of that estimate
     persistence: np.ndarray  # how much more a sum of the errors varies than of independent ones
+    skewness: np.ndarray  # of lumpy demand, and otherwise 0
     size: np.ndarray
 
     @classmethod
@@ -42,7 +45,9 @@ class Noise:
         # A few large errors tell less about the variance than many even ones.
         kurtosis = np.nan_to_num(panel.reduce(np.add, squares**2) / size / overall**2)
         freedom = np.maximum(2 * left / (np.maximum(kurtosis, 3) - 1), FEWEST_FREEDOMS)
-        return cls(variance, freedom, _persistence(panel, errors), size)
+        skewness = np.nan_to_num(panel.reduce(np.add, squares * errors) / size / overall**1.5)
+        skewness = np.clip(skewness, *SKEWNESS_RANGE) * estimate.lumpy
+        return cls(variance, freedom, _persistence(panel, errors), skewness, size)
 
 
 def _persistence(panel: Panel, errors: np.ndarray) -> np.ndarray:
@@ -53,6 +58,16 @@ def _persistence(panel: Panel, errors: np.ndarray) -> np.ndarray:
         products = errors * np.roll(errors, lag) * (times >= lag)
         shared += 2 * np.maximum(1 - lag / spans, 0) * panel.mean(products)
     return 1 + np.maximum(np.nan_to_num(shared / panel.mean(errors**2)), 0)
+
+
+def multipliers(noises: list[Noise], level: float) -> tuple[np.ndarray, np.ndarray]:
+    """How many standard deviations the bounds lie below and above the forecast."""
+    quantile = 0.5 + level / 200
+    below = stdtrit(np.mean([noise.freedom for noise in noises], axis=0), quantile)
+    shape = 4 / np.mean([noise.skewness for noise in noises], axis=0) ** 2
+    # The gamma distribution of that skewness has the longer upper tail. Without any, it is NaN.
+    stretch = (gammaincinv(shape, quantile) - shape) / np.sqrt(shape) / ndtri(quantile)
+    return below, below * np.fmax(stretch, 1)
 
 
 def variances(projection: Projection, noise: Noise, mean: np.ndarray) -> np.ndarray:

@@ -109,6 +109,7 @@ class Estimate:
     spent: np.ndarray  # the number of parameters that each series paid for
     descriptions: list[str]
     parameters: list[dict[str, Any]]
+    lumpy: bool = False  # most values are zero, so the errors are skewed
 
 
 def lines(panel: Panel) -> tuple[np.ndarray, np.ndarray]:

@@ -68,7 +68,7 @@ def _plan_auto(values: np.ndarray, season: int) -> Plan | None:
     if (live == 0).mean() > INTERMITTENT_ZEROS:
         # Zeros that come back with the season, such as closed days, are no intermittence.
         testable = 1 < season <= len(live) / 2
-        if not (testable and seasons.is_strong(Panel.of([live]), season)[0]):
+        if not (testable and seasons.recurs(Panel.of([live]), season)[0]):
             return Plan(Recipe(INTERMITTENT), len(values))
     elif len(values) - len(live) >= max(season, FEWEST_POINTS_OTHERWISE):
         rest = plan(live, "auto", season, {})

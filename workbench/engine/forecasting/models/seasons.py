@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.engine.columns.kernels import kernel, part_of_kernel
-from workbench.engine.forecasting.models.optimiser import copy_into
+from workbench.engine.forecasting.models.optimiser import PERFECT, copy_into
 from workbench.engine.forecasting.models.panel import Panel
 from workbench.engine.forecasting.models.projection import Estimate
 
@@ -16,7 +16,8 @@ MEMORIES = (1.0, 0.85, 0.7, 0.5, 0.3)
 # The trend of the first and the last half season is extrapolated, so those points count less.
 EDGE_WEIGHT = 0.5
 SMALLEST_FACTOR = 0.01
-STRONG = 0.2  # the share of the variance around the trend
+DAYS, FEWEST_POINTS_A_DAY = 7, 4
+RECURRING = 0.2  # the share of the variance around the trend
 SIGNIFICANT = 1.645  # the normal quantile of the Theta method's test
 
 
@@ -24,6 +25,7 @@ class Seasonality(NamedTuple):
     effects: Panel  # in line with the series
     multiplies: np.ndarray  # whether an effect `e` means times `1 + e` or plus `e`
     own_share: np.ndarray  # how much of a point's own noise went into its effect
+    doubt: np.ndarray  # the variance of an effect's estimate, in the units of the series
     season: int
 
 
@@ -82,19 +84,19 @@ def _other_cycles(
             total, mass = memory * (total + weights[at] * values[at]), memory * (mass + weights[at])
 
 
-@kernel("UniTuple(f8, 2)(f8[::1], f8[::1], i8, f8[::1])")
+@kernel("UniTuple(f8, 3)(f8[::1], f8[::1], i8, f8[::1])")
 def _cross_validate(
     swings: np.ndarray, units: np.ndarray, season: int, effects: np.ndarray
-) -> tuple[float, float]:
+) -> tuple[float, float, float]:
     """Find the memory, blur and shrinkage with which the other cycles best predict each cycle.
 
-    Gives the squared error in `units`, and the share that a point has in its own effect.
+    Gives the squared error in `units`, and the `own_share` and the `doubt` of a `Seasonality`.
     """
     size = len(swings)
     weights, blurred, sums = np.empty(size), np.empty(size), np.empty((2, size + 1))
     for at in range(size):
         weights[at] = 1.0 if season // 2 <= at < size - season // 2 else EDGE_WEIGHT
-    best, best_in_units, own_share, width = np.inf, np.inf, 0.0, 0
+    best, best_in_units, own_share, doubt, width = np.inf, np.inf, 0.0, 0.0, 0
     while width * 16 <= season:
         copy_into(blurred, swings)
         for _ in range(2 if width else 0):
@@ -113,13 +115,39 @@ def _cross_validate(
                 error += miss
                 in_units += miss * units[at] ** 2
             if error < best:
-                best, best_in_units, own_share = error, in_units, 0.0
+                best, best_in_units, own_share, doubt = error, in_units, 0.0, 0.0
                 for at in range(size):
                     share = shrink / (sums[1, at] + weights[at])
                     effects[at] = share * (sums[0, at] + weights[at] * blurred[at])
                     own_share += share * weights[at] / (size * (2 * width + 1))
+                    surprise = (blurred[at] - sums[0, at] / sums[1, at]) * units[at]
+                    doubt += share * weights[at] * (1 - share * weights[at]) * surprise**2 / size
         width = max(1, 2 * width)
-    return best_in_units, own_share
+    return best_in_units, own_share, doubt
+
+
+def _learn(
+    swings: np.ndarray, units: np.ndarray, season: int
+) -> tuple[np.ndarray, float, float, float]:
+    """The effects, and what `_cross_validate` says of them."""
+    effects = np.zeros(len(swings))
+    error, own_share, doubt = _cross_validate(swings, units, season, effects)
+    day, left_over = divmod(season, DAYS)
+    if left_over or day < FEWEST_POINTS_A_DAY:
+        return effects, error, own_share, doubt
+    # A week of hours has seven times as many days to learn the shape of a day from.
+    daily, weekly = np.zeros((2, len(swings)))
+    _, day_share, day_doubt = _cross_validate(swings, units, day, daily)
+    week_error, week_share, week_doubt = _cross_validate(swings - daily, units, season, weekly)
+    week_error /= (1 - day_share * (1 - week_share)) ** 2  # the days saw the week that is held out
+    if week_error >= error:
+        return effects, error, own_share, doubt
+    return (
+        daily + weekly,
+        week_error,
+        1 - (1 - day_share) * (1 - week_share),
+        day_doubt + week_doubt,
+    )
 
 
 def _swings(panel: Panel, season: int, multiplies: np.ndarray) -> tuple[Panel, Panel]:
@@ -170,24 +198,27 @@ def classical(panel: Panel, season: int) -> Seasonality:
         seasonal[row] = len(centred) * squares[-1] > SIGNIFICANT**2 * (2 * squares[:-1].sum() - 1)
     cycles = classical_cycles(panel, season, multiplies) * seasonal[:, None]
     effects = panel.with_values(_repeat(panel, cycles))
-    return Seasonality(effects, multiplies, seasonal * season / panel.lengths, season)
+    swings, units = _swings(panel, season, multiplies)
+    own_share = seasonal * season / panel.lengths
+    doubt = own_share * panel.mean(((swings.values - effects.values) * units.values) ** 2)
+    return Seasonality(effects, multiplies, own_share, doubt, season)
 
 
 def adaptive(panel: Panel, season: int) -> Seasonality:
     """A pattern that is as changeable, as smooth and as strong as each series bears out."""
     effects = panel.with_values(np.zeros(len(panel.values)))
-    multiplies, own_share = np.zeros(len(panel), bool), np.zeros(len(panel))
+    multiplies, (own_share, doubt) = np.zeros(len(panel), bool), np.zeros((2, len(panel)))
     best = np.full(len(panel), np.inf)
     positive = is_positive(panel)
     for trying in (False, True):
         swings, units = _swings(panel, season, positive & trying)
         for row in np.flatnonzero(positive | (not trying)):
-            found = np.zeros(len(panel[row]))
-            error, share = _cross_validate(swings[row], units[row], season, found)
+            found, error, share, variance = _learn(swings[row], units[row], season)
             if error < best[row] and not (trying and found.min() < SMALLEST_FACTOR - 1):
-                best[row], own_share[row], multiplies[row] = error, share, trying
+                best[row], multiplies[row] = error, trying
+                own_share[row], doubt[row] = share, variance
                 effects[row][:] = found
-    return Seasonality(effects, multiplies, own_share, season)
+    return Seasonality(effects, multiplies, own_share, doubt, season)
 
 
 def strength(panel: Panel, season: int) -> np.ndarray:
@@ -200,12 +231,12 @@ def strength(panel: Panel, season: int) -> np.ndarray:
     return np.where(total > 1e-20, 1 - panel.mean(inner * rest**2) / total, 0)
 
 
-def is_strong(panel: Panel, season: int) -> np.ndarray:
+def recurs(panel: Panel, season: int) -> np.ndarray:
     """Whether the pattern explains much of each series even when it is learnt from other cycles."""
     seasonality = adaptive(panel, season)
     swings, _ = _swings(panel, season, seasonality.multiplies)
     rest = panel.mean((swings.values - seasonality.effects.values) ** 2)
-    return rest / (1 - seasonality.own_share) ** 2 < (1 - STRONG) * panel.mean(swings.values**2)
+    return rest / (1 - seasonality.own_share) ** 2 < (1 - RECURRING) * panel.mean(swings.values**2)
 
 
 def around(panel: Panel, seasonality: Seasonality, fit: Callable[[Panel], Estimate]) -> Estimate:
@@ -214,13 +245,14 @@ def around(panel: Panel, seasonality: Seasonality, fit: Callable[[Panel], Estima
     factors, terms = 1 + effects * multiplies, effects * ~multiplies
     estimate = fit(panel.with_values((panel.values - terms) / factors))
     cycle = seasonality.effects.tails(seasonality.season)
+    estimate.fitted = estimate.fitted * factors + terms
+    squares = panel.mean(np.nan_to_num(panel.values - estimate.fitted) ** 2)
     estimate.projection = dataclasses.replace(
         estimate.projection,
         cycle=cycle,
         multiplies=seasonality.multiplies,
-        cycle_noise=seasonality.own_share,
+        cycle_noise=seasonality.doubt / np.maximum(squares, PERFECT),
     )
-    estimate.fitted = estimate.fitted * factors + terms
     estimate.spent = estimate.spent + seasonality.own_share * panel.lengths
     for row in np.flatnonzero(cycle.any(axis=1)):
         estimate.descriptions[row] += ", seasonally adjusted"

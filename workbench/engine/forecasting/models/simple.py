@@ -71,7 +71,7 @@ def fit_croston(panel: Panel, fixed: Mapping[str, Any]) -> Estimate:
     projection = _straight(levels, 0, alpha * panel.mean(panel.values != 0))
     errors, parameters = panel.values - fitted.values, [{"alpha": alpha} for _ in range(size)]
     return Estimate(
-        projection, fitted.values, errors, np.ones(size), ["Croston"] * size, parameters
+        projection, fitted.values, errors, np.ones(size), ["Croston"] * size, parameters, lumpy=True
     )
 
 
@@ -103,4 +103,6 @@ def fit_tsb(panel: Panel) -> Estimate:
     parameters = [{"alpha": CROSTON_ALPHA, "beta": rate} for rate in rates.tolist()]
     errors, names = panel.values - fitted.values, ["Croston (TSB)"] * size
     projection = _straight(levels, 0, rates)
-    return Estimate(projection, fitted.values, errors, np.full(size, 2), names, parameters)
+    return Estimate(
+        projection, fitted.values, errors, np.full(size, 2), names, parameters, lumpy=True
+    )
