@@ -8,7 +8,7 @@ from workbench.cli import main
 
 RULE = "SELECT SUM(n) AS n FROM sales WHERE n > @least WINDOW TUMBLING(1m) WATERMARK 0s"
 FLAGS = ["--time", "at", "--unit", "s", "--bind", "least=0"]
-COMMAND = [sys.executable, "-m", "workbench", "epl", RULE, *FLAGS]
+COMMAND = [sys.executable, "-m", "workbench.cli", "epl", RULE, *FLAGS]
 
 
 def sums(output):

@@ -79,6 +79,8 @@ def run(
             stream.close()
             watcher.report()
             watcher.sum_up()
+    if stream.rejected.total and not stream.entrance.accepted:
+        raise WorkbenchError("Every event was rejected.", hint="See `--time` and `--unit`.")
 
 
 def _define(stream: Stream, text: str, bind: dict[str, Any]) -> Any:

@@ -53,6 +53,8 @@ class Clock(NamedTuple):
             return (value - (_NAIVE_EPOCH if value.tzinfo is None else EPOCH)) // _MICROSECOND
         if isinstance(value, pd.Timestamp | np.datetime64):
             return int(getattr(value, "asm8", value).astype("datetime64[us]").astype(np.int64))
+        if isinstance(value, np.int64 | np.float64):
+            value = value.item()
         if type(value) in (int, float) and self.unit is not None and abs(value) < LAST_TICK:
             ticks = value // 1000 if self.unit == "ns" else value * instants.UNITS[self.unit]
             if abs(ticks) < LAST_TICK:

@@ -1,6 +1,7 @@
 """A process is killed at random moments, and starts again from its checkpoint."""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -45,7 +46,7 @@ def test_no_match_is_missing(kind, tmp_path, request):
     else:
         (tmp_path / "events.jsonl").write_text("".join(json.dumps(it) + "\n" for it in events))
     command, found = [sys.executable, "-c", PROGRAM, RULE, tmp_path, cluster], []
-    for _ in range(2):
+    for _ in range(3 if os.environ.get("CI") else 1):  # each start takes seconds
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             found += [process.stdout.readline() for _ in range(rng.randrange(150, 300))]
             time.sleep(rng.random() / 50)

@@ -131,3 +131,14 @@ def test_a_checkpoint_finds_a_file_that_was_rotated_meanwhile(tmp_path):
 def test_what_cannot_be_followed(stream, tmp_path, name):
     with pytest.raises(wb.FileError):
         stream.attach(tmp_path / name)
+
+
+def test_a_cell_run_twice_goes_on_where_the_first_run_was(tmp_path):
+    path, seen = tmp_path / "events.jsonl", []
+    for number in (0, 100):
+        stream = wb.Stream("twice", unit="s", checkpoint=tmp_path / "saved")
+        stream.rule("SELECT n WATERMARK 0s").subscribe(lambda row: seen.append(row["n"]))
+        stream.checkpoint()
+        append(path, lines(number), stream.attach(path))
+    stream.close()
+    assert (seen, wb.sources.running()) == ([0, 100], [])

@@ -2,14 +2,10 @@
 
 import datetime
 import itertools
-import logging
 import os
-import threading
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
-
-import pyarrow as pa
 
 from workbench.engine.errors import QueryError, StreamError, suggest
 from workbench.engine.streams.actions import Dispatcher, Outlets
@@ -20,8 +16,8 @@ from workbench.engine.streams.live import options
 from workbench.engine.streams.live.entrance import Entrance
 from workbench.engine.streams.live.intake import Intake
 from workbench.engine.streams.live.keeper import Keeper
+from workbench.engine.streams.live.ledger import Ledger
 from workbench.engine.streams.live.network import Network
-from workbench.engine.streams.live.records import Journal, as_text
 from workbench.engine.streams.live.rule import Rule
 from workbench.engine.streams.live.runner import BEFORE_ALL, Runner
 from workbench.engine.streams.running.machine import END_OF_TIME
@@ -29,15 +25,9 @@ from workbench.engine.streams.sources.attachment import Attachment
 from workbench.engine.streams.sources.attachments import Attachments, take_over
 from workbench.engine.streams.sources.choosing import reader_for
 from workbench.engine.streams.times import LAST_TICK, Clock
-from workbench.engine.tables import types
-from workbench.engine.tables.result import Result
-
-logger = logging.getLogger("workbench")
-
-REJECTS = pa.schema({"time": types.TIMESTAMP, "reason": types.STRING, "event": types.STRING})
 
 
-class Stream:
+class Stream(Ledger):
     """Events go in, and each rule gives rows. Any thread may call any method.
 
     `time` and `type` name fields, and `unit` says what a time counts if it is a number.
@@ -69,13 +59,12 @@ class Stream:
         checkpoint: str | os.PathLike[str] | None = None,
         checkpoint_every: float | str | datetime.timedelta | None = None,
     ) -> None:
+        super().__init__()
         self.name = options.name_of(name, "stream")
         self.keep = options.count(keep, "keep", least=0)
         self.clock = Clock(time, type, unit).checked()
         self.send = options.choice(send, "send", (None, True, False))
         self.dispatcher = Dispatcher(outlets)
-        self.rejected: Journal[tuple[datetime.datetime, str, str]] = Journal()
-        self._reject_lock = threading.Lock()
         intake = Intake(self.clock, self.reject, options.declared(columns))
         self.network = Network(self.clock, intake, self.reject, self.dispatcher)
         drops = options.choice(overflow, "overflow", ("block", "drop")) == "drop"
@@ -158,10 +147,6 @@ class Stream:
                 raise QueryError(f"The rule `{name}` would feed itself.", span).locate(outline.text)
             feeder = self.network.upstream_of(feeder)
         return wanted
-
-    @property
-    def rules(self) -> dict[str, Rule]:
-        return dict(self.network.rules)
 
     def __getitem__(self, name: str) -> Rule:
         rules = self.rules
@@ -291,72 +276,6 @@ class Stream:
     def raise_new_error(self) -> None:
         if self.network.errors and not self.inbox.is_worker:
             raise self.network.errors.pop(0)
-
-    def reject(self, event: Any, reason: str) -> None:
-        with self._reject_lock:
-            if not self.rejected.total:
-                logger.warning(
-                    "The stream `%s` rejected an event. %s See `stream.rejects()`.",
-                    self.name,
-                    reason,
-                )
-            self.rejected.add(
-                [(datetime.datetime.now(datetime.UTC), as_text(reason), as_text(event))]
-            )
-
-    def rejects(self) -> Result:
-        """The latest events that could not be used, each with its reason."""
-        with self.inbox.settled(), self._reject_lock:
-            rows = [dict(zip(REJECTS.names, entry, strict=True)) for entry in self.rejected.entries]
-        return Result(pa.Table.from_pylist(rows, REJECTS))
-
-    def alerts(self) -> Result:
-        with self.inbox.settled():
-            return self.dispatcher.alerts()
-
-    def logs(self) -> Result:
-        with self.inbox.settled():
-            return self.dispatcher.logs()
-
-    def unsent(self) -> Result:
-        """The messages that were only recorded, as they would have been sent."""
-        with self.inbox.settled():
-            return self.dispatcher.unsent()
-
-    def failures(self) -> Result:
-        """The latest failures of actions and of subscribers."""
-        with self.inbox.settled():
-            of_actions = self.dispatcher.failures().to_arrow()
-            entries = [entry for rule in self.rules.values() for entry in rule.failures.entries]
-        rows = [{**entry._asdict(), "action": "subscriber"} for entry in entries]
-        return Result(
-            pa.concat_tables([of_actions, pa.Table.from_pylist(rows, of_actions.schema)]).sort_by(
-                "time"
-            )
-        )
-
-    def subscribe_alerts(self, callback: Callable[[dict[str, Any]], object]) -> Callable[[], None]:
-        """Call `callback` with each alert, on another thread. Returns a function that ends this."""
-        return self.dispatcher.subscribe_alerts(callback)
-
-    @property
-    def counts(self) -> dict[str, int]:
-        """Exact totals, however few of the records are kept."""
-        with self.inbox.settled():
-            return self.counts_so_far()
-
-    def counts_so_far(self) -> dict[str, int]:
-        """Like `counts`, but it does not wait for the events in the buffer."""
-        actions = self.dispatcher.counts
-        actions["failures"] += sum(rule.failures.total for rule in self.rules.values())
-        actions["actions_waiting"] = actions.pop("waiting")
-        return {
-            "events": self.entrance.accepted,
-            "buffered": self.inbox.size,
-            "rejected": self.rejected.total,
-            "dropped": self.entrance.dropped,
-            **actions,
-        }
 
     def __repr__(self) -> str:
         rules = ", ".join(self.rules) or "no rules"

@@ -10,6 +10,7 @@ from workbench.engine.sorting.order import stable_order
 from workbench.engine.streams.running.operator import BATCH_ROWS
 from workbench.engine.streams.sources.reader import POLL_SECONDS, Delivery, Reader
 from workbench.engine.streams.times import time_array
+from workbench.engine.tables import coding
 from workbench.engine.tables.source import Source
 
 if TYPE_CHECKING:
@@ -85,5 +86,5 @@ class ReplayReader(Reader):
 
 
 def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow cannot reorder Polars' kind of text."""
-    return column.cast(pa.large_string()) if column.type == pa.string_view() else column
+    """Arrow cannot reorder Polars' kind of text, alone or inside other types."""
+    return coding.plain(column) if "string_view" in str(column.type) else column
