@@ -205,4 +205,4 @@ def _in_order(table: pa.Table, order: np.ndarray | None) -> pa.Table:
 
 
 def _take(column: pa.ChunkedArray, order: np.ndarray) -> pa.ChunkedArray:
-    return column.take(order)
+    return (coding.plain(column) if "string_view" in str(column.type) else column).take(order)
