@@ -1,5 +1,6 @@
 """A process is killed at random moments, and starts again from its checkpoint."""
 
+import itertools
 import json
 import os
 import random
@@ -27,6 +28,7 @@ def write(rows):
 
 with wb.Stream(unit="s", checkpoint=f"{folder}/saved", checkpoint_every=0.02) as stream:
     stream.rule(rule).subscribe(write, batches=True)
+    stream.keeper.listeners.append(lambda positions: os.write(1, b"saved\\n"))
     source = wb.sources.kafka("crashes", cluster) if cluster else f"{folder}/events.jsonl"
     assert stream.attach(source).catch_up(60)
 """
@@ -48,12 +50,15 @@ def test_no_match_is_missing(kind, tmp_path, request):
     command, found = [sys.executable, "-c", PROGRAM, RULE, tmp_path, cluster], []
     for _ in range(3 if os.environ.get("CI") else 1):  # each start takes seconds
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            found += [process.stdout.readline() for _ in range(rng.randrange(150, 300))]
+            found += [process.stdout.readline() for _ in range(rng.randrange(20, 150))]
+            # The first checkpoint may have been under way before those rows.
+            for _ in range(2):
+                found += itertools.takewhile(lambda line: line != "saved\n", process.stdout)
             time.sleep(rng.random() / 50)
             process.kill()
             found += process.stdout.readlines()
     last = subprocess.run(
         command, stdout=subprocess.PIPE, text=True, check=True
     ).stdout.splitlines()
-    assert {line.strip() for line in found + last if line} == expected
-    assert len(last) < len(expected)
+    assert {line.strip() for line in found + last} - {"", "saved"} == expected
+    assert not expected <= set(last)

@@ -177,7 +177,7 @@ class KafkaReader(Reader):
             return events, rejects
         heads = [(held[0].time, partition) for partition, held in self._held.items() if held]
         heapq.heapify(heads)
-        while heads:
+        while heads and len(events) + len(rejects) < MESSAGES_A_READ:
             _, partition = heapq.heappop(heads)
             held = self._held[partition]
             record = held.popleft()
