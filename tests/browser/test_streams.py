@@ -5,15 +5,8 @@ from playwright.sync_api import expect
 from tests.browser.test_lab import colour
 
 SOURCE = """
-import threading, time
 logins, live = wb.datasets.logins(400_000), wb.Stream("auth")
 url = "https://example.test/" + "HUSH".lower()
-def feed():
-    for start in range(0, len(logins), 1000):
-        if done.wait(0.1):
-            break
-        live.push(logins[start : start + 1000])
-done = threading.Event()
 """
 RULE = """%%epl live
 SELECT COUNT(a) AS failures, b.ip AS ip
@@ -29,7 +22,7 @@ def test_matches_arrive_while_other_cells_run(lab):
     lab.run(SOURCE)
     cell = lab.run(RULE)
     expect(cell.locator(".wb-live")).to_contain_text("No rows yet")
-    lab.run("threading.Thread(target=feed).start()")
+    lab.run("source = live.attach(wb.sources.replay(logins, speed=20_000))")
     rows = cell.locator(".wb-live-rows tbody tr")
     expect(rows.first).to_contain_text("203.0.113.")
     expect(lab.run("6 * 7").locator(".jp-OutputArea-output")).to_have_text("42")
@@ -44,6 +37,7 @@ def test_matches_arrive_while_other_cells_run(lab):
 
     cell.get_by_role("button", name="Pause").click()
     expect(cell.locator(".wb-live-state")).to_have_text("paused")
+    expect(lab.run("source.state").locator(".jp-OutputArea-output")).to_have_text("'paused'")
     cell.get_by_role("button", name="Resume").click()
     cell.get_by_role("button", name="Stop").click()
     cell.get_by_role("button", name="Stop this rule?").click()
@@ -51,7 +45,7 @@ def test_matches_arrive_while_other_cells_run(lab):
 
     expect(cell.locator(".wb-live-saved")).to_contain_text("Stopped.")
     expect(cell.locator(".wb-live-saved")).to_be_hidden()
-    lab.run("done.set()")
+    lab.run("live.close()")
     saved = str(lab.save("test.ipynb"))
     assert "203.0.113." in saved
     assert "hush" not in saved

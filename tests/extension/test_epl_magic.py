@@ -141,7 +141,7 @@ def test_recorded_actions_are_pointed_out_and_secrets_are_not(run, shell):
         (" clicks\nSELECT to.|", ["to.city"]),
         (" clicks\nSELECT topn|", ["TOPN"]),
         (" clicks\nWHERE topn|", []),
-        (" clicks\nSELECT type AS |", []),
+        (" clicks\nSELECT type AS FR|", []),
         (" clicks\nSELECT COUNT(*) AS many HAVING man|", ["many"]),
         (" clicks\nWHERE type = 'b|", ["buy"]),
         (" clicks\nWHERE type IN ('buy', 'v|", ["view"]),

@@ -123,6 +123,23 @@ def test_pause_and_stop(stream, watch, click):
     assert (view._screen["state"], stream.rules, stream.is_ended) == ("stopped", {}, False)
 
 
+def test_the_button_resumes_sources_that_code_has_paused(stream, watch, click):
+    rule = stream.rule(PAIRS)
+    stream.pause()
+    source = stream.attach(wb.sources.replay([event(1), event(2, "b")]))
+    view = watch(rule)
+    assert (view._screen["state"], view._screen["sources"]) == ("paused", ["replay: paused"])
+    click(view, "_pause", paused=False)
+    assert source.wait(30)
+    eventually(lambda: view._screen["counts"]["rows"] == 1)
+
+
+def test_a_source_that_fails_shows_why(stream, watch):
+    view = watch(stream)
+    stream.attach(event(1 // divisor) for divisor in (1, 0))
+    eventually(lambda: "ZeroDivisionError" in view.static_text())
+
+
 def test_a_quiet_stream_sends_nothing(stream, watch):
     rule = stream.rule(PAIRS)
     stream.push([event(1), event(2, "b")])

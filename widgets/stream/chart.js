@@ -6,6 +6,7 @@ import { rounded } from "./figures.js";
 
 const HEIGHT = 132;
 const MARGIN = { top: 8, right: 56, bottom: 20, left: 56 };
+const SHORTEST_MILLISECONDS = 10_000;
 const DAY = 86_400_000;
 
 function svg(tag, attributes, ...children) {
@@ -39,11 +40,11 @@ function tickLabels(ticks) {
   return isExact ? short : ticks.map((it) => String(Number(it.toPrecision(7))));
 }
 
-function picture({ kind, series, span }, width) {
+function picture({ kind, series }, width) {
   const [left, right, bottom] = [MARGIN.left, width - MARGIN.right, HEIGHT - MARGIN.bottom];
   const times = series.flatMap((it) => it.x);
   const last = Math.max(...times);
-  const period = [span ? last - span : Math.min(...times), last];
+  const period = [Math.min(...times, kind === "rates" ? last - SHORTEST_MILLISECONDS : last), last];
   const x = scale(period, left, right);
   // Rows are far fewer than events, so each rate has an axis of its own.
   const extents = kind === "rates" ? series.map((it) => extent([0, ...it.y])) : [extent(series.flatMap((it) => it.y))];

@@ -40,9 +40,12 @@ export function heading(view) {
     onclick: () => view.call("_pause", { paused: view.screen.state !== "paused" }),
   });
   const stop = stopButton(view);
-  const element = h(".wb-bar.wb-live-heading", {}, name, origin, state, h(".wb-spacer"), pause, stop);
+  const sources = h("span.wb-muted", { title: "The stream's sources" });
+  const parts = [name, origin, state, h(".wb-spacer"), sources, pause, stop];
+  const element = h(".wb-bar.wb-live-heading", {}, parts);
   const changed = changeDetector();
   function draw(screen) {
+    sources.textContent = screen.sources.join(", ");
     if (!changed(screen.state)) return;
     name.textContent = screen.name;
     origin.textContent = screen.kind === "rule" ? `on ${screen.stream}` : "stream";
@@ -71,14 +74,16 @@ export function figures(view) {
   const buttons = RECORDS.map((name) => figure("button", name, { onclick: () => toggle(name) }));
   const all = [events, rows, watermark].map((it) => it.element);
   const element = h(".wb-live-figures", {}, all, h(".wb-spacer"), buttons.map((it) => it.element));
-  function draw({ counts, rates, state, watermark: time }) {
-    const rate = (number) => (state === "running" ? `${rounded(number)}/s` : "");
+  function draw({ kind, counts, rates, state, watermark: time }) {
+    const rate = (number) => (state === "running" ? `${rounded(Number(number.toFixed(1)))}/s` : "");
     events.show(count(counts.events), rate(rates.events));
     rows.show(count(counts.rows), rate(rates.rows));
     watermark.show(time?.slice(11) ?? "–", time ? `${time.slice(0, 10)} UTC` : "");
     watermark.element.title = `${count(counts.waiting)} events wait for it, and ${count(counts.open)} windows or attempts are open.`;
     RECORDS.forEach((name, at) => {
-      buttons[at].show(count(counts[name]));
+      // The stream keeps these counts for all its rules together.
+      const isShared = kind === "rule" && name !== "late" && counts[name] > 0;
+      buttons[at].show(count(counts[name]), isShared ? "whole stream" : "");
       buttons[at].element.ariaPressed = view.get("records") === name;
       buttons[at].element.classList.toggle("wb-live-some", counts[name] > 0);
     });

@@ -80,7 +80,7 @@ export function matches(view) {
     const newer = held && screen.matches ? screen.matches.total - shown.total : 0;
     footer.hidden = !shown?.total;
     footer.textContent = held
-      ? `The list is held while a row is open. ${plural(newer, "newer row")}.`
+      ? `The list is held while a row is open.${newer ? ` ${plural(newer, "newer row")} so far.` : ""}`
       : `The latest rows of ${screen.rule}, newest first. Click one for its events.`;
     if (!changed([shown, held?.at, screen.rule])) return;
     behind.replaceChildren();

@@ -128,7 +128,7 @@ def _reading_from(
                 end = outline.syntax.span.end
                 text = f"{text[:end]}\nFROM {_quoted(source.name)}{text[end:]}"
             continue
-        meant = source if wanted == outlines[0].stream else variables.get(node.name)
+        meant: Any = source if wanted == outlines[0].stream else variables.get(node.name)
         is_here = meant is stream or (isinstance(meant, Rule) and meant.stream is stream)
         if is_here and (wanted not in known or wanted == outline.name):
             text = text[: node.span.start] + _quoted(meant.name) + text[node.span.end :]

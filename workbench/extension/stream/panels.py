@@ -13,7 +13,7 @@ from workbench.engine.streams.live.rule import Rule
 from workbench.engine.streams.live.runner import Match
 from workbench.engine.streams.live.stream import Stream
 from workbench.engine.tables import types
-from workbench.extension.stream.readings import CHART_SECONDS, Rates
+from workbench.extension.stream.readings import Rates
 from workbench.extension.table import cells
 
 SHOWN_ROWS, SHOWN_EVENTS, SHOWN_COLUMNS = 8, 12, 30
@@ -112,7 +112,7 @@ def rate_chart(rates: Rates) -> Data:
         {"name": name, "x": times, "y": [round(point[at], 2) for point in rates.points]}
         for at, name in enumerate(["events/s", "rows/s"], 1)
     ]
-    return {"kind": "rates", "span": CHART_SECONDS * 1000, "series": series}
+    return {"kind": "rates", "series": series}
 
 
 def column_chart(rule: Rule, rows: pa.Table, column: str) -> Data:
@@ -158,8 +158,12 @@ def summary(rule: Rule) -> Data:
 
 def problems(stream: Stream, rules: Sequence[Rule]) -> list[Data]:
     """What went wrong, and what may have."""
-    failures = [rule.error for rule in rules] + [stream.keeper.failure]
+    sources = stream.sources.values()
+    failures = [it.error for it in rules] + [it.error for it in sources] + [stream.keeper.failure]
     found = [{"level": "error", "text": str(error)} for error in failures if error is not None]
+    for source in sources:
+        if source.state == "waiting":
+            found.append({"level": "warning", "text": f"`{source.name}`: {source.reader.trouble}"})
     for rule in rules:
         if rule.events and rule.error is None and (unseen := rule.unseen_fields):
             fields = ", ".join(f"`{name}`" for name in unseen)

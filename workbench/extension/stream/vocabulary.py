@@ -20,7 +20,8 @@ class Vocabulary:
     """A table in FROM also speaks for the stream that the cell's line puts in its place."""
 
     def __init__(self, line: str, froms: Sequence[str], variables: Mapping[str, Any]) -> None:
-        options, found = Options(), []
+        options = Options()
+        found: list[Any] = []
         with contextlib.suppress(WorkbenchError):  # running the cell will explain
             options = parse_options(line)
             named = [options.input, *froms]

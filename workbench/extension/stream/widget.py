@@ -88,7 +88,10 @@ class LiveView(View):
             _require(self.chart, panels.chartable(self._chosen_rule()), "numeric column")
         self._checked = self.rule, self.chart
         if self.paused != self._was_paused:
-            _briefly(getattr(self._stream, "pause" if self.paused else "resume", int))
+            if not self.paused:
+                _briefly(self._stream.resume)
+            elif self._stream.attachments.active:  # or the next source would start out paused
+                _briefly(self._stream.pause)
             self._was_paused = self.paused
         return self._read(PATIENCE_SECONDS)
 
@@ -139,7 +142,7 @@ class LiveView(View):
         problems = panels.problems(stream, rules)
         if max(self._latest.seconds_waited, self._records.seconds_waited) > STUCK_SECONDS:
             problems.append({"level": "warning", "text": STUCK})
-        is_held = self.paused or getattr(stream, "is_paused", False)
+        is_held = self.paused or {it.state for it in stream.attachments.active} == {"paused"}
         return {
             "kind": "rule" if isinstance(subject, Rule) else "stream",
             "name": subject.name,
@@ -149,6 +152,7 @@ class LiveView(View):
             "rates": dict(zip(("events", "rows"), self._rates.now, strict=True)),
             "watermark": min(filter(None, (it["watermark"] for it in summaries)), default=None),
             "problems": problems,
+            "sources": [f"{name}: {source.state}" for name, source in stream.sources.items()],
             "rules": [] if isinstance(subject, Rule) else summaries,
             "rule": rule and rule.name,
             "numeric": [] if rule is None else panels.numeric_columns(rule),
@@ -191,10 +195,11 @@ class LiveView(View):
         copy_due = 0.0
         while not self._closed.wait(REFRESH_SECONDS):
             with self._lock:
+                state = self._screen["state"]
                 is_over = self._refresh()
                 if self._closed.is_set():
                     return
-                if is_over or time.monotonic() >= copy_due:
+                if is_over or state != self._screen["state"] or time.monotonic() >= copy_due:
                     copy_due = time.monotonic() + SAVE_SECONDS if self._update_copies() else 0.0
             if is_over:
                 return
