@@ -84,11 +84,11 @@ def _seconds(text: str) -> float:
 def run(options: argparse.Namespace) -> None:
     from workbench.engine.tables.files import read, reading_with  # loads Arrow; --help need not
 
-    format = _format(options)
-    query = _query(options)
-    bind = {name: _bound_value(text) for name, text in options.bind}
+    format = format_of(options)
+    query = query_of(options)
+    bind = {name: bound_value(text) for name, text in options.bind}
     workspace = workbench.default_workspace()
-    with _in_shell_terms(options), reading_with(**options.every_file):
+    with in_shell_terms(options), reading_with(**options.every_file):
         tables = {table.name: read(table.path, **table.options) for table in options.table}
         if options.explain:
             print(workspace.explain(query, tables, bind))
@@ -99,12 +99,12 @@ def run(options: argparse.Namespace) -> None:
             bind,
             timeout=options.timeout,
             profile=options.profile,
-            on_progress=_announce,
+            on_progress=announce,
         )
     if format == "table":
-        print(_as_text(result))
+        print(as_text(result))
     else:
-        with _in_shell_terms(options, writing=True):
+        with in_shell_terms(options, writing=True):
             target = options.output or sys.stdout.buffer
             result.export(
                 target, format=format, sep=options.output_sep, decimal=options.output_decimal
@@ -114,7 +114,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 @contextlib.contextmanager
-def _in_shell_terms(options: argparse.Namespace, *, writing: bool = False) -> Iterator[None]:
+def in_shell_terms(options: argparse.Namespace, *, writing: bool = False) -> Iterator[None]:
     """Errors and warnings name this command's flags, and a warning is one line."""
 
     def show(message: Warning | str, *_: object, **__: object) -> None:
@@ -138,7 +138,7 @@ def _in_shell_terms(options: argparse.Namespace, *, writing: bool = False) -> It
         raise
 
 
-def _format(options: argparse.Namespace) -> str | None:
+def format_of(options: argparse.Namespace) -> str | None:
     shapes_csv = options.output_sep is not None or options.output_decimal is not None
     if options.explain and (options.output or options.format or shapes_csv):
         raise WorkbenchError(
@@ -158,7 +158,7 @@ def _format(options: argparse.Namespace) -> str | None:
     return options.format or ("table" if sys.stdout.isatty() and not shapes_csv else "csv")
 
 
-def _query(options: argparse.Namespace) -> str:
+def query_of(options: argparse.Namespace) -> str:
     if options.query not in (None, "-"):
         return options.query
     if options.query is None and options.file is None and sys.stdin.isatty():
@@ -173,9 +173,9 @@ def _query(options: argparse.Namespace) -> str:
         raise FileError("The query is not UTF-8 text.") from None
 
 
-def _bound_value(text: str) -> Any:
+def bound_value(text: str) -> Any:
     """
-    >>> [_bound_value(text) for text in ("7", "007", '"7"', "[1, null]", "North", "NaN")]
+    >>> [bound_value(text) for text in ("7", "007", '"7"', "[1, null]", "North", "NaN")]
     [7, '007', '7', [1, None], 'North', 'NaN']
     """
     try:
@@ -184,7 +184,7 @@ def _bound_value(text: str) -> Any:
         return text
 
 
-def _announce(stage: str, fraction: float | None) -> None:
+def announce(stage: str, fraction: float | None) -> None:
     """Only the one pause that nothing in the query explains."""
     if stage.startswith("Compiling") and sys.stderr.isatty():
         _say_once(f"{stage}…")
@@ -195,7 +195,7 @@ def _say_once(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def _as_text(result: workbench.Result) -> str:
+def as_text(result: workbench.Result) -> str:
     from workbench.extension.table.cells import static_columns  # loads Arrow; --help need not
     from workbench.extension.views.static import describe_stretch, text_table
 

@@ -83,21 +83,21 @@ def run(options: argparse.Namespace) -> None:
     from workbench.cli import epl_live  # loads Arrow; --help need not
 
     rule = _rule(options.rule)
-    bind = {name: aql._bound_value(text) for name, text in options.bind}
+    bind = {name: aql.bound_value(text) for name, text in options.bind}
     reading = {name: value for name in _READING if (value := getattr(options, name)) is not None}
     reading |= {"format": options.input_format, "types": options.column and dict(options.column)}
     if options.events == "-":
         options.events = None
-    with _in_shell_terms(options):
+    with in_shell_terms(options):
         if options.follow or options.events is None:
             epl_live.run(options, rule, bind, reading)
             return
-        format = aql._format(options)
+        format = aql.format_of(options)
         rows = _replay(options, rule, bind, reading)
     if format == "table":
-        print(aql._as_text(rows))
+        print(aql.as_text(rows))
     else:
-        with aql._in_shell_terms(options, writing=True):
+        with aql.in_shell_terms(options, writing=True):
             target = options.output or sys.stdout.buffer
             rows.export(
                 target, format=format, sep=options.output_sep, decimal=options.output_decimal
@@ -120,13 +120,13 @@ def _replay(
         type=options.type,
         unit=options.unit,
         send=bool(options.send),
-        on_progress=aql._announce,
+        on_progress=aql.announce,
     )
 
 
 def _rule(given: str) -> str:
     if Path(given).exists():
-        return aql._query(argparse.Namespace(query=None, file=Path(given)))
+        return aql.query_of(argparse.Namespace(query=None, file=Path(given)))
     # Every rule has a space or a bracket, and few paths do.
     if not re.search(r"[\s(*]", given):
         raise QueryError(f"`{given}` is neither a rule nor a file.")
@@ -134,11 +134,11 @@ def _rule(given: str) -> str:
 
 
 @contextlib.contextmanager
-def _in_shell_terms(options: argparse.Namespace) -> Iterator[None]:
+def in_shell_terms(options: argparse.Namespace) -> Iterator[None]:
     from workbench.cli.epl_live import with_flags
 
     try:
-        with aql._in_shell_terms(options):
+        with aql.in_shell_terms(options):
             yield
     except WorkbenchError as error:
         error.message, error.hint = with_flags(error.message), with_flags(error.hint)

@@ -21,6 +21,7 @@ from workbench.engine.streams.running.columns import Rows
 from workbench.engine.streams.running.machine import END_OF_TIME
 from workbench.engine.streams.running.operator import BATCH_ROWS, Operator
 from workbench.engine.streams.running.shelf import JOINED_ROWS, Shelf, as_rows
+from workbench.engine.streams.running.taking import takeable
 from workbench.engine.streams.times import LAST_TICK, Clock, time_array
 from workbench.engine.tables import coding, instants, types
 from workbench.engine.tables.source import MemoryScan, Source
@@ -205,4 +206,4 @@ def _in_order(table: pa.Table, order: np.ndarray | None) -> pa.Table:
 
 
 def _take(column: pa.ChunkedArray, order: np.ndarray) -> pa.ChunkedArray:
-    return (coding.plain(column) if "string_view" in str(column.type) else column).take(order)
+    return pa.chunked_array(list(map(takeable, column.chunks))).take(order)

@@ -14,6 +14,7 @@ EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _NAIVE_EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 _FINE_TIMES = (pd.Timestamp, np.datetime64)
+_NANOSECOND_YEARS = pd.Timestamp.min.year, pd.Timestamp.max.year
 # Later than any tick, with room to add the longest duration. Nanoseconds end in the year 2160.
 LAST_TICK = 6 * 10**18
 
@@ -51,7 +52,9 @@ class Clock(NamedTuple):
                 return self._as_a_column(value)
         if type(value) is datetime.datetime:
             return (value - (_NAIVE_EPOCH if value.tzinfo is None else EPOCH)) // _MICROSECOND
-        if isinstance(value, pd.Timestamp | np.datetime64):
+        if type(value) is pd.Timestamp and _NANOSECOND_YEARS[0] < value.year < _NANOSECOND_YEARS[1]:
+            return value.value // 1000
+        if isinstance(value, pd.Timestamp | np.datetime64) and not is_missing(value):
             return int(getattr(value, "asm8", value).astype("datetime64[us]").astype(np.int64))
         if isinstance(value, np.int64 | np.float64):
             value = value.item()

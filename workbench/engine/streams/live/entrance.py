@@ -16,6 +16,7 @@ from workbench.engine.streams.live.intake import Batch, Reject
 from workbench.engine.streams.live.network import Network
 from workbench.engine.streams.live.records import dicts_of
 from workbench.engine.streams.running.operator import BATCH_ROWS
+from workbench.engine.streams.running.taking import takeable
 from workbench.engine.streams.times import LAST_TICK, Clock, as_datetime, is_missing
 from workbench.engine.tables import instants
 from workbench.engine.tables.sources import as_source
@@ -195,6 +196,7 @@ class Entrance:
         ticks = times.ticks.copy() if own_scale == self.scale else microseconds * self.scale
         # A copy, as numbers that a frame shares with its owner could be overwritten.
         batch = pa.concat_batches(table.to_batches())
+        batch = pa.record_batch(list(map(takeable, batch.columns)), batch.schema.names)
         bad = np.concatenate(list(problems.values()))
         if not len(bad):
             return ticks, batch

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple
 from workbench.engine.errors import StreamError
 
 GATHER_SECONDS = 0.001
+# Above this many events a second, keeping up matters more than a short delay.
+RUSH_RATE, RUSH_SECONDS = 150_000, 0.003
 # How long after its turn a batch waits for another push, and how long the thread stays idle.
 GRACE_SECONDS, LINGER_SECONDS = 0.001, 0.1
 
@@ -40,7 +42,7 @@ class Inbox:
         self._tasks: deque[Task] = deque()
         self._work = threading.RLock()
         self._worker_id: int | None = None
-        self._due = 0.0
+        self._due = self._finished = 0.0
         self._thread: threading.Thread | None = None
         self._wake = threading.Event()
 
@@ -117,7 +119,12 @@ class Inbox:
                 finally:
                     with self.gate:
                         self.size -= task.events
-                    self._due = time.monotonic() + GATHER_SECONDS
+                    self._plan_next(task.events)
+
+    def _plan_next(self, events: int) -> None:
+        now = time.monotonic()
+        is_rushed = events > RUSH_RATE * (now - self._finished)
+        self._finished, self._due = now, now + (RUSH_SECONDS if is_rushed else GATHER_SECONDS)
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:

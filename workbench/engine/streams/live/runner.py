@@ -26,7 +26,7 @@ from workbench.engine.streams.times import as_datetime
 BEFORE_ALL = -END_OF_TIME
 ROWS_WITH_EVIDENCE = 20
 # The state is rebuilt without what it no longer needs once the shelf is this much over double.
-SPARE_EVENTS, SPARE_BYTES = 1 << 18, 32 << 20
+SPARE_EVENTS, SPARE_BYTES = 1 << 20, 64 << 20
 
 
 class Match(NamedTuple):

@@ -166,6 +166,12 @@ def add_all(machine: int, owners: int, events: int, width: int, count: int) -> N
             _add_column(machine, measure, COUNT, owners, events, width, count)
         elif kind in (FLOAT_SUM, MEAN):
             _add_column(machine, measure, MEAN, owners, events, width, count)
+        elif kind == SUM:
+            _add_column(machine, measure, SUM, owners, events, width, count)
+        elif kind == LEAST:
+            _add_column(machine, measure, LEAST, owners, events, width, count)
+        elif kind == GREATEST:
+            _add_column(machine, measure, GREATEST, owners, events, width, count)
         else:
             _add_column(machine, measure, kind, owners, events, width, count)
 

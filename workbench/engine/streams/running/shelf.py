@@ -1,6 +1,7 @@
 """The events that a rule's state still refers to, each by its number."""
 
 import bisect
+import functools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 
 from workbench.engine.expressions.tree import Variable
 from workbench.engine.streams.epl.plan import Plan
+from workbench.engine.streams.running import taking
 from workbench.engine.streams.running.columns import Rows, field_of
 from workbench.engine.tables import types
 
@@ -47,6 +49,7 @@ class Shelf:
         self.count = 0
         self.nbytes = 0
         self._batches: list[pa.RecordBatch] = []
+        self._columns: list[Callable[[str], pa.Array]] = []
         self._firsts: list[int] = []
         for batch in batches:
             self.add(batch)
@@ -58,15 +61,17 @@ class Shelf:
         self.nbytes += batch.nbytes
         while self._batches and should_join(len(self._batches[-1]), len(batch)):
             start = self._firsts.pop()
+            self._columns.pop()
             batch = pa.concat_batches([self._batches.pop(), batch])
         self._batches.append(batch)
+        self._columns.append(functools.cache(lambda name: taking.takeable(batch.column(name))))
         self._firsts.append(start)
         return first
 
     def take(self, numbers: np.ndarray) -> Callable[[str], pa.Array]:
         """A function that gives these events' values in a column, with null for the number 0."""
-        numbers = np.ascontiguousarray(numbers)
-        low, high = (int(numbers.min()), int(numbers.max())) if len(numbers) else (0, 0)
+        given, numbers = numbers, np.empty(len(numbers), np.int64)
+        low, high, jumps = taking.survey(given, numbers) if len(numbers) else (0, 0, 0)
         if not high:
             return lambda name: pa.nulls(len(numbers), self.schema.field(name).type)
         missing = None
@@ -77,11 +82,14 @@ class Shelf:
         first, last = (bisect.bisect(self._firsts, end) - 1 for end in (low, high))
         if first < last:
             return self._take_from_several(numbers, missing)
-        batch, start = self._batches[first], self._firsts[first]
-        if missing is None and high - low + 1 == len(numbers) and (np.diff(numbers) == 1).all():
-            return lambda name: _own(batch.column(name).slice(low - start, len(numbers)))
-        places = pa.array(numbers - start, mask=missing)
-        return lambda name: batch.column(name).take(places)
+        column, start = self._columns[first], self._firsts[first]
+        if missing is not None:
+            places = pa.array(numbers - start, mask=missing)
+            return lambda name: column(name).take(places)
+        if not jumps:
+            return lambda name: _own(column(name).slice(low - start, len(numbers)))
+        numbers -= start
+        return lambda name: taking.take(column(name), numbers)
 
     def _take_from_several(
         self, numbers: np.ndarray, missing: np.ndarray | None
@@ -91,7 +99,7 @@ class Shelf:
         ends = np.cumsum(np.bincount(owners)).tolist()
         numbers = numbers[order]
         parts = [
-            (self._batches[at], pa.array(numbers[start:stop] - self._firsts[at]))
+            (self._columns[at], numbers[start:stop] - self._firsts[at])
             for at, (start, stop) in enumerate(zip([0, *ends], ends, strict=False))
             if stop > start
         ]
@@ -100,7 +108,7 @@ class Shelf:
         places = pa.array(back, mask=missing)
 
         def column(name: str) -> pa.Array:
-            pieces = [batch.column(name).take(within) for batch, within in parts]
+            pieces = [taking.take(whole(name), within) for whole, within in parts]
             return pa.concat_arrays(pieces).take(places)
 
         return column

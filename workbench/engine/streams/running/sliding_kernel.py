@@ -24,6 +24,8 @@ from workbench.engine.streams.running.machine import (
     QUEUES,
     RECORD_WORDS,
     RECORDS,
+    ROWS,
+    ROWS_A_CALL,
     SCALAR_COUNT,
     TIME,
 )
@@ -119,7 +121,8 @@ def step_sliding(machine: int, events: np.ndarray, watermark: int) -> int:
     """
     first, (count, width) = signed(events.ctypes.data), events.shape
     for row in range(count + 1):
-        if pointer(machine + LISTS, np.int64)[USED] > ITEMS_A_CALL:
+        rows, items = pointer(machine + ROWS, np.int64), pointer(machine + LISTS, np.int64)
+        if rows[USED] > ROWS_A_CALL or items[USED] > ITEMS_A_CALL:
             return row
         _advance(machine, events[row, TIME] if row < count else watermark)
         if row < count:

@@ -14,6 +14,7 @@ from workbench.engine.expressions.program import Program, Unsupported, fits_a_re
 from workbench.engine.expressions.tree import Column, Constant, Expr, Variable
 from workbench.engine.streams.running.columns import CannotCompute, Rows, on_duckdb
 from workbench.engine.streams.running.lowering import Lowering, word_type
+from workbench.engine.streams.running.taking import takeable
 from workbench.engine.streams.running.vocabulary import Vocabulary
 from workbench.engine.tables import types
 from workbench.engine.tables.storage import normalise_array
@@ -155,7 +156,7 @@ class _ByText:
         if not known.all():
             unknown = np.flatnonzero(~known)
             new, first = np.unique(numbers[unknown], return_index=True)
-            samples = rows[self._text].take(unknown[first])
+            samples = takeable(rows[self._text]).take(unknown[first])
             results = on_duckdb(self._expr, Rows(len(new), lambda _: samples))
             self._words[new], self._known[new] = _to_words(results, self._texts), True
         return self._words.take(numbers)
