@@ -8,6 +8,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from workbench.engine.errors import (
+    AnomalyError,
     Cancelled,
     CubeError,
     FileError,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from IPython.core.interactiveshell import InteractiveShell
 
     from workbench import datasets, sources
+    from workbench.engine.anomalies.detection import anomalies
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
     from workbench.engine.process.conformance.checker import ConformanceChecker
@@ -58,6 +60,7 @@ _MODULE_OF = {
     "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
     "Stream": "workbench.engine.streams.live.stream",
     "Workspace": "workbench.engine.workspace",
+    "anomalies": "workbench.engine.anomalies.detection",
     "aql": "workbench.engine.workspace",
     "default_workspace": "workbench.engine.workspace",
     "epl": "workbench.engine.workspace",
@@ -66,6 +69,7 @@ _MODULE_OF = {
 }
 
 __all__ = [
+    "AnomalyError",
     "Cancelled",
     "ConformanceChecker",
     "Cube",
@@ -91,6 +95,7 @@ __all__ = [
     "UnsortedRange",
     "WorkbenchError",
     "Workspace",
+    "anomalies",
     "aql",
     "datasets",
     "default_workspace",

@@ -47,6 +47,10 @@ class StreamError(WorkbenchError):
     """A stream, a feed or one of their sources cannot take an event or do what was asked."""
 
 
+class AnomalyError(WorkbenchError):
+    """Anomalies cannot be looked for in these columns, or with these options."""
+
+
 class ForecastError(WorkbenchError):
     """A forecast cannot be made from these series or options, or a saved one cannot be read."""
 

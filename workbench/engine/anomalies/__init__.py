@@ -1,0 +1,1 @@
+"""Finding the unusual rows of tables, time series and streams."""

@@ -1,0 +1,175 @@
+"""Every method, on groups that lie end to end. A value that is not finite counts as missing."""
+
+import functools
+import itertools
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from workbench.engine.anomalies import spread
+from workbench.engine.columns import threads
+from workbench.engine.errors import AnomalyError, suggest
+from workbench.engine.jobs import current_job
+
+# The score above which a row is marked.
+THRESHOLDS = {
+    "zscore": 3.0,
+    "mad": 3.5,
+    "iqr": 1.5,
+    "isolation_forest": 0.65,
+    "lof": 2.0,
+    "ensemble": 1.0,
+    "seasonal": 5.0,
+}
+EQUAL_WEIGHTS = dict.fromkeys(("zscore", "mad", "iqr", "isolation_forest", "lof"), 1.0)
+NEIGHBOURS = 20
+FEWEST_TO_LEARN = 4
+LARGEST = 1e150  # squares of larger values overflow
+STAGE = "Looking for anomalies"
+
+
+class Groups(NamedTuple):
+    """`values` has a row for each column. `times` rise within a group, but for clock changes."""
+
+    values: np.ndarray
+    offsets: np.ndarray
+    times: np.ndarray | None = None
+    in_seconds: bool = False
+
+
+class Verdict(NamedTuple):
+    """`scores` is NaN without values, and `causes` numbers the column that is furthest out."""
+
+    scores: np.ndarray
+    causes: np.ndarray
+    expected: np.ndarray  # a row for each column
+    periods: np.ndarray | None = None  # by column and group, padded with zeros
+
+
+def check_method(method: Any, known: Any) -> str:
+    if not isinstance(method, str) or method not in known:
+        hint = suggest(str(method), known, "methods")
+        raise AnomalyError(f"There is no method `{method}` here.", hint=hint)
+    return method
+
+
+def check_positive(value: Any, name: str) -> float:
+    is_number = isinstance(value, int | float | np.number) and not isinstance(value, bool)
+    if not is_number or not 0 < value < np.inf:
+        raise AnomalyError(f"`{name}` must be a number above zero, not {value!r:.40}.")
+    return float(value)
+
+
+def check_weights(weights: Any, known: Mapping[str, float]) -> dict[str, float]:
+    """Shares that add up to one. A weight of zero leaves a method out."""
+    weights = known if weights is None else weights
+    if not isinstance(weights, Mapping) or not any(weights.values()):
+        raise AnomalyError('`weights` gives methods their weights, as in {"mad": 2, "iqr": 1}.')
+    checked = {
+        check_method(method, known): check_positive(weight, f"weights[{method!r}]")
+        for method, weight in weights.items()
+        if weight != 0
+    }
+    return {method: weight / sum(checked.values()) for method, weight in checked.items()}
+
+
+def judge(groups: Groups, method: str, weights: Mapping[str, float] | None = None) -> Verdict:
+    if method == "ensemble":
+        return _ensemble(groups, weights or check_weights(None, EQUAL_WEIGHTS))
+    if method in ("isolation_forest", "lof"):
+        return _learnt(groups, _isolation if method == "isolation_forest" else _local_outliers)
+    columns = [_judge_column(groups, values, method) for values in groups.values]
+    scores, causes = columns[0][0], np.zeros(groups.values.shape[1], np.int32)
+    for place, (own, _, _) in enumerate(columns[1:], 1):
+        worse = (own > scores) | np.isnan(scores)
+        scores[worse], causes[worse] = own[worse], place
+    _, expected, periods = zip(*columns, strict=True)
+    stacked = np.stack(expected) if len(expected) > 1 else expected[0][None]
+    return Verdict(scores, causes, stacked, np.stack(periods) if method == "seasonal" else None)
+
+
+def _judge_column(groups: Groups, values: np.ndarray, method: str) -> tuple[np.ndarray, ...]:
+    present = np.isfinite(values)
+    offsets, times = groups.offsets, groups.times
+    if has_gaps := not present.all():
+        offsets = np.concatenate([[0], np.cumsum(present)])[offsets]
+        values, times = values[present], None if times is None else times[present]
+    values = np.clip(values, -LARGEST, LARGEST)
+    scores, expected = np.empty(len(values)), np.empty(len(values))
+    periods = np.zeros(0)
+    if method == "seasonal":
+        from workbench.engine.anomalies import seasonal, seasons
+
+        assert times is not None
+        periods = np.zeros((len(offsets) - 1, seasons.MOST_SEASONS))
+
+    def work(first: int, stop: int) -> None:
+        own = offsets[first : stop + 1]
+        if method == "seasonal":
+            assert times is not None
+            found = periods[first:stop]
+            seasonal.judge_series(times, values, own, groups.in_seconds, scores, expected, found)
+        else:
+            spread.judge_groups(values, own, spread.RULES[method], scores, expected)
+
+    cuts = np.searchsorted(offsets, np.arange(0, len(values), threads.MORSEL_ROWS // 2))
+    cuts = np.unique([*cuts, len(offsets) - 1])
+    tasks = [functools.partial(work, *pair) for pair in itertools.pairwise(cuts)]
+    threads.run_all(STAGE, tasks, len(values))
+    if not has_gaps:
+        return scores, expected, periods
+    padded = np.full((2, len(present)), np.nan)
+    padded[:, present] = scores, expected
+    return padded[0], padded[1], periods
+
+
+def _ensemble(groups: Groups, weights: Mapping[str, float]) -> Verdict:
+    """Each score `s` with threshold `t` votes `2s / (s + t)`: 1 at the threshold, and below 2."""
+    verdicts = {method: judge(groups, method) for method in weights}
+    total = sum(weights[name] * vote(it.scores, name) for name, it in verdicts.items())
+    leader = verdicts.get("seasonal") or verdicts.get("mad") or next(iter(verdicts.values()))
+    return leader._replace(scores=np.asarray(total))
+
+
+def vote(scores: np.ndarray, method: str) -> np.ndarray:
+    return 2 - 2 * THRESHOLDS[method] / (scores + THRESHOLDS[method])
+
+
+def _learnt(groups: Groups, model: Callable[[np.ndarray], np.ndarray]) -> Verdict:
+    """The model sees all columns at once, in robust units, and a missing value as the median."""
+    verdict = judge(groups, "mad")
+    points = np.empty(groups.values.shape[::-1])
+    for place, values in enumerate(groups.values):
+        sizes, centres, _ = _judge_column(groups, values, "mad")
+        # The forest works in single precision.
+        points[:, place] = np.nan_to_num(np.copysign(sizes, values - centres)).clip(-1e30, 1e30)
+    job, scores = current_job(), verdict.scores
+    for start, stop in itertools.pairwise(groups.offsets):
+        job.report(STAGE, start / max(len(scores), 1))
+        rows = start + np.flatnonzero(~np.isnan(scores[start:stop]))
+        can_learn = len(rows) >= FEWEST_TO_LEARN and points[rows].any()
+        scores[rows] = model(points[rows]) if can_learn else 0
+    return verdict
+
+
+def _isolation(points: np.ndarray) -> np.ndarray:
+    from sklearn.ensemble import IsolationForest
+
+    forest = IsolationForest(random_state=0).fit(points)
+    starts = range(0, len(points), threads.MORSEL_ROWS // 2)
+    parts = np.split(points, starts[1:])
+    tasks = [functools.partial(forest.score_samples, part) for part in parts]
+    return -np.concatenate(threads.run_all(STAGE, tasks, len(points)))
+
+
+def _local_outliers(points: np.ndarray) -> np.ndarray:
+    from sklearn.neighbors import LocalOutlierFactor
+
+    # Copies of a point have an infinite density, which would make all their neighbours outliers.
+    distinct, places = np.unique(points, axis=0, return_inverse=True)
+    if len(distinct) <= FEWEST_TO_LEARN:
+        return 1 + np.abs(points).max(axis=1) / THRESHOLDS["mad"]
+    neighbours = min(NEIGHBOURS, len(distinct) // 2)
+    model = LocalOutlierFactor(neighbours, n_jobs=current_job().threads).fit(distinct)
+    return -model.negative_outlier_factor_[places]

@@ -1,0 +1,124 @@
+"""Medians and other order statistics, for kernels."""
+
+import numpy as np
+
+from workbench.engine.columns.kernels import part_of_kernel
+
+MAD_TO_SIGMA = 1.482602218505602
+MEAN_TO_SIGMA = 1.2533141373155001
+WIDEST_EXACT = 64  # beyond this half width, a running median looks at a sample
+
+
+@part_of_kernel
+def select(values: np.ndarray, rank: int) -> float:
+    """The value of a rank. It ends up at that place, with the smaller ones before it."""
+    low, high = 0, len(values) - 1
+    while low < high:
+        first, middle, last = values[low], values[(low + high) // 2], values[high]
+        pivot = max(min(first, middle), min(max(first, middle), last))
+        left, right = low, high
+        while left <= right:
+            while values[left] < pivot:
+                left += 1
+            while values[right] > pivot:
+                right -= 1
+            if left <= right:
+                values[left], values[right] = values[right], values[left]
+                left += 1
+                right -= 1
+        if rank <= right:
+            high = right
+        elif rank >= left:
+            low = left
+        else:
+            break
+    return values[rank]
+
+
+@part_of_kernel
+def quantile(values: np.ndarray, share: float) -> float:
+    """Interpolated, as NumPy's is. It reorders the values."""
+    place = share * (len(values) - 1)
+    rank = int(place)
+    below = select(values, rank)
+    if place == rank:
+        return below
+    above = np.inf
+    for at in range(rank + 1, len(values)):
+        above = min(above, values[at])
+    return below + (place - rank) * (above - below)
+
+
+@part_of_kernel
+def count_below(ordered: np.ndarray, size: int, value: float) -> int:
+    place = 0
+    while size > 1:
+        half = size // 2
+        place += half * (ordered[place + half - 1] < value)
+        size -= half
+    return place + (size == 1 and ordered[place] < value)
+
+
+@part_of_kernel
+def insert(ordered: np.ndarray, size: int, value: float) -> None:
+    """Add to the first `size` values, which are sorted."""
+    while size and ordered[size - 1] > value:
+        ordered[size] = ordered[size - 1]
+        size -= 1
+    ordered[size] = value
+
+
+@part_of_kernel
+def replace(ordered: np.ndarray, size: int, old: float, new: float) -> None:
+    if old == new:
+        return
+    # Unsigned places spare the loops the test for a negative index.
+    one, last = np.uint64(1), np.uint64(size - 1)
+    place = np.uint64(count_below(ordered, size, old))
+    while place < last and ordered[place + one] < new:
+        ordered[place] = ordered[place + one]
+        place += one
+    while place and ordered[place - one] > new:
+        ordered[place] = ordered[place - one]
+        place -= one
+    ordered[place] = new
+
+
+@part_of_kernel
+def running_median(values: np.ndarray, half: int) -> np.ndarray:
+    """The median of the values within `half`, which keeps steps sharp. The ends are flat."""
+    size = len(values)
+    half = min(half, (size - 1) // 2)
+    stride = half // (WIDEST_EXACT + 1) + 1
+    count = (size + stride - 1) // stride
+    reach = min(half // stride, (count - 1) // 2)
+    width = 2 * reach + 1
+    medians, ordered = np.empty(size), np.empty(width)
+    for at in range(width):
+        insert(ordered, at, values[at * stride])
+    for at in range(count):
+        if reach < at < count - reach:
+            old, new = values[(at - reach - 1) * stride], values[(at + reach) * stride]
+            replace(ordered, width, old, new)
+        for row in range(at * stride, min((at + 1) * stride, size)):
+            medians[row] = ordered[reach]
+    return medians
+
+
+@part_of_kernel
+def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """`first - second`, which as an array expression takes much longer to compile."""
+    out = np.empty(len(first))
+    for at in range(len(first)):
+        out[at] = first[at] - second[at]
+    return out
+
+
+@part_of_kernel
+def usual_limit(misses: np.ndarray) -> float:
+    """A size that ordinary misses stay within: about three and a half normal deviations."""
+    stride = len(misses) // 4099 + 1
+    sizes = np.empty(len(misses) // stride)
+    for at in range(len(sizes)):
+        sizes[at] = abs(misses[at * stride])
+    return 2 * select(sizes, int(0.92 * (len(sizes) - 1)))

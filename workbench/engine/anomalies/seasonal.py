@@ -1,0 +1,245 @@
+"""The seasonal detector: how far each point is from its series' level and seasons.
+
+A point is judged as a spike, as a departure from the level, as part of a lasting departure and as
+the start of a new level. Each view is measured against its own tail in that series.
+"""
+
+import math
+
+import numpy as np
+
+from workbench.engine.anomalies.ranks import (
+    MEAN_TO_SIGMA,
+    difference,
+    quantile,
+    running_median,
+    select,
+    usual_limit,
+)
+from workbench.engine.anomalies.seasons import take_out_seasons
+from workbench.engine.columns.kernels import kernel, part_of_kernel
+
+CALENDAR_SECONDS = (3_600.0, 86_400.0, 604_800.0, 31_556_952.0)
+NEAR, LASTING, WIDE = 5, 12, 300  # half widths, in points
+FEWEST_POINTS = 4
+ROUNDING = 1e-11  # misses below this share of the values are arithmetic, not data
+TAIL_SAMPLE = 50_000
+
+
+@part_of_kernel
+def _usual_step(times: np.ndarray) -> float:
+    """The mean of the steps near the median one, which for months is a twelfth of a year."""
+    steps, count = np.empty(len(times)), 0
+    for at in range(1, len(times)):
+        if times[at] > times[at - 1]:
+            steps[count] = times[at] - times[at - 1]
+            count += 1
+    if not count:
+        return 1.0
+    middle, total, near = select(steps[:count], (count - 1) // 2), 0.0, 0
+    for step in steps[:count]:
+        if abs(step - middle) <= 0.12 * middle:
+            total += step
+            near += 1
+    return total / near
+
+
+@part_of_kernel
+def _level(values: np.ndarray, half: int) -> np.ndarray:
+    """A running median. Near the ends, anything between flat and the recent trend is expected."""
+    size = len(values)
+    half = min(half, (size - 1) // 2)
+    level = running_median(values, half)
+    span = min(half, size - 1 - 2 * half)
+    if span:
+        for edge, inward in ((half, 1), (size - 1 - half, -1)):
+            flat = level[edge]
+            slope = (flat - level[edge + inward * span]) / span
+            for step in range(1, half + 1):
+                at, trend = edge - inward * step, flat + 2 * step * slope
+                level[at] = min(max(values[at], min(flat, trend)), max(flat, trend))
+    return level
+
+
+@part_of_kernel
+def _spreads(expected: np.ndarray, misses: np.ndarray) -> np.ndarray:
+    """How the noise grows with the expected value, as for counts and sales. Its mean is near 1."""
+    size, limit = len(misses), usual_limit(misses)
+    centre = usual = 0.0
+    for at in range(size):
+        centre += expected[at] / size
+        usual += min(abs(misses[at]), limit) / size
+    together = power = 0.0
+    for at in range(size):
+        together += (expected[at] - centre) * min(abs(misses[at]), limit)
+        power += (expected[at] - centre) ** 2
+    spreads = np.ones(size)
+    if usual > 0 and together > 3 * usual * math.sqrt(power):
+        for at in range(size):
+            spreads[at] = max(0.5, 1 + together / power * (expected[at] - centre) / usual)
+    return spreads
+
+
+@part_of_kernel
+def _normal_size(share: float) -> float:
+    """The size that this share of normal deviates exceeds, within 0.003 (Hastings)."""
+    root = math.sqrt(-2 * math.log(share / 2))
+    return root - (2.30753 + 0.27061 * root) / (1 + 0.99229 * root + 0.04481 * root * root)
+
+
+@part_of_kernel
+def _tail_scale(misses: np.ndarray, width: int) -> float:
+    """The deviation of the normal noise whose top hundredth starts where that of `misses` does.
+
+    Bursty series so get a wide scale. Anomalies must not widen it, so that start is at most what
+    a power law through the top tenth and the top thirtieth predicts.
+    """
+    stride, total = len(misses) // TAIL_SAMPLE + 1, 0.0
+    for miss in misses:
+        total += abs(miss)
+    size = len(misses) // stride
+    sizes = np.empty(size)
+    for at in range(size):
+        sizes[at] = abs(misses[at * stride + at % stride])
+    top = max(size // 100, min(4 + width, size // 12), 1)
+    upper = max(size // 30, top)
+    lower = max(size // 10, min(3 * upper, size // 2))
+    start = select(sizes, size - 1 - top)
+    high = select(sizes[: size - top], size - 1 - upper)
+    low = select(sizes[: size - upper], size - 1 - lower)
+    if low > 0 and upper > top:
+        start = min(start, high * (high / low) ** (math.log(upper / top) / math.log(lower / upper)))
+    if start > 0:
+        # A scale from few points is a rough one.
+        return start / _normal_size((top + 1) / (size + 1)) * (1 + 6 / size)
+    return min(MEAN_TO_SIGMA / len(misses), 0.1) * total
+
+
+@part_of_kernel
+def _in_deviations(misses: np.ndarray, spreads: np.ndarray, width: int, floor: float) -> np.ndarray:
+    out = np.empty(len(misses))
+    for at in range(len(misses)):
+        out[at] = abs(misses[at]) / spreads[at] if abs(misses[at]) > floor else 0.0
+    scale = max(_tail_scale(out, width), floor)
+    for at in range(len(misses)):
+        out[at] /= scale
+    return out
+
+
+@part_of_kernel
+def _judge_shifts(
+    rest: np.ndarray, spreads: np.ndarray, floor: float, scores: np.ndarray, level: np.ndarray
+) -> None:
+    """A new level is one anomaly, at the jump, and from then on it is normal."""
+    size = len(rest)
+    half = min(LASTING, size // 25)
+    if half < 2:
+        return
+    medians, shifts = running_median(rest, half), np.zeros(size)
+    for at in range(half + 1, size - half):
+        shifts[at] = medians[at + half] - medians[at - half - 1]
+    sizes = _in_deviations(shifts, spreads, 2 * half, floor)
+    jump, steepest, largest = 0, -np.inf, 0.0
+    for at in range(half + 1, size):
+        if sizes[at] > 2 and shifts[at] * shifts[at - 1] >= 0:
+            after, before = rest[at] + rest[at + 1], rest[at - 1] + rest[at - 2]
+            rise = (after - before + rest[at] - rest[at - 1]) * shifts[at]
+            largest = max(largest, sizes[at])
+            if rise > steepest:
+                jump, steepest = at, rise
+        elif largest:
+            if largest > scores[jump]:
+                scores[jump], level[jump] = largest, medians[jump - half - 1]
+            steepest, largest = -np.inf, 0.0
+
+
+@part_of_kernel
+def _judge(
+    times: np.ndarray,
+    values: np.ndarray,
+    in_seconds: bool,
+    scores: np.ndarray,
+    expected: np.ndarray,
+    periods: np.ndarray,
+) -> None:
+    size, step = len(values), _usual_step(times)
+    clock, floor = np.empty(size), 1e-300
+    for at in range(size):
+        clock[at] = (times[at] - times[0]) / step
+        floor = max(floor, ROUNDING * abs(values[at]))
+    calendar = np.zeros(len(CALENDAR_SECONDS) if in_seconds else 0)
+    for at in range(len(calendar)):
+        period = CALENDAR_SECONDS[at] / step
+        whole = math.floor(period + 0.5)
+        is_months = step > 2e6 and abs(period - whole) < 0.1
+        calendar[at] = whole if is_months else period
+    rest = take_out_seasons(clock, values, calendar, periods)
+    for at in range(len(periods)):
+        periods[at] *= step
+
+    seasons = difference(values, rest)
+    near = _level(rest, NEAR if size > 3 * NEAR else max(2, size // 3))
+    level = _level(rest, min(WIDE, max(size // 8, min(size // 3, NEAR), 2)))
+    spikes, departures = difference(rest, near), difference(rest, level)
+    for at in range(size):
+        expected[at] = level[at] + seasons[at]
+    spreads = _spreads(expected, spikes)
+    as_spike = _in_deviations(spikes, spreads, 0, floor)
+    as_departure = _in_deviations(departures, spreads, 0, floor)
+    for at in range(size):
+        scores[at] = max(as_spike[at], as_departure[at])
+        if as_spike[at] > 2 * as_departure[at]:
+            level[at] = near[at]
+    half = min(LASTING, size // 100)
+    if half >= 2:
+        lasting = _in_deviations(running_median(departures, half), spreads, 2 * half, floor)
+        for at in range(size):
+            scores[at] = max(scores[at], lasting[at])
+    _judge_shifts(rest, spreads, floor, scores, level)
+    for at in range(size):
+        expected[at] = level[at] + seasons[at]
+
+
+@kernel("void(f8[::1], f8[::1], i8[::1], b1, f8[::1], f8[::1], f8[:, ::1])")
+def judge_series(
+    times: np.ndarray,
+    values: np.ndarray,
+    offsets: np.ndarray,
+    in_seconds: bool,
+    scores: np.ndarray,
+    expected: np.ndarray,
+    periods: np.ndarray,
+) -> None:
+    for series in range(len(offsets) - 1):
+        rows = slice(offsets[series], offsets[series + 1])
+        size = offsets[series + 1] - offsets[series]
+        if size >= FEWEST_POINTS:
+            _judge(
+                times[rows], values[rows], in_seconds, scores[rows], expected[rows], periods[series]
+            )
+        elif size:
+            scores[rows] = 0.0
+            expected[rows] = quantile(values[rows].copy(), 0.5)
+
+
+@kernel("void(f8[::1], i8[::1], f8)")
+def rank_incidents(scores: np.ndarray, offsets: np.ndarray, threshold: float) -> None:
+    """Leave each incident's peak its score, and put its other points just below every peak.
+
+    An incident is a run of scores above half the threshold, with short pauses.
+    """
+    bar = threshold / 2
+    for series in range(len(offsets) - 1):
+        start, stop = offsets[series], offsets[series + 1]
+        pause = min(2 * LASTING, (stop - start) // 200) + 1
+        peak = latest = -1
+        for at in range(start, stop):
+            if scores[at] > bar:
+                if peak < 0 or at - latest > pause:
+                    peak = at
+                else:
+                    lesser = at
+                    if scores[at] > scores[peak]:
+                        lesser, peak = peak, at
+                    scores[lesser] = bar * (1 - 0.1 * bar / scores[lesser])
+                latest = at
