@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from workbench.engine.columns import threads
-from workbench.engine.forecasting.models import catalogue, recipes
+from workbench.engine.forecasting.models import catalogue, ensemble, recipes
 from workbench.engine.forecasting.models.fits import Fits, Group, Member, Units, median
 from workbench.engine.forecasting.models.intervals import Noise
-from workbench.engine.forecasting.models.optimiser import PERFECT
 from workbench.engine.forecasting.models.panel import Panel
 from workbench.engine.forecasting.models.projection import Estimate
 from workbench.engine.forecasting.models.recipes import Plan, Recipe
@@ -25,12 +24,8 @@ BATCHES_A_THREAD = 4
 # A series that varies by less than this share of its level is moved nearer to zero.
 FAINT = 1e-4
 # A forecast has exploded if it strays from its series by this many times the series' range
-# within this many steps, or one step does in the fit.
-MOST_RANGES, CHECKED_STEPS = 1000, 24
-# A member is left out if its squared one-step errors are this many times the best member's, and
-# twice its log-likelihood is this much lower. Dropping merely weaker members costs accuracy.
-HOPELESS_RATIO, HOPELESS_DEVIANCE = 9, 25
-MEMBERS = ("ets", "arima", "ces", "theta")
+# within this many steps (or a season), or one step does in the fit.
+MOST_RANGES, CHECKED_STEPS = 25, 24
 LEVELS = ("initial_level", "intercept", "mean")
 AMOUNTS = ("initial_trend", "initial_season", "slope", "drift")
 
@@ -61,21 +56,16 @@ def _in_units(parameters: dict[str, Any], scale: float, shift: float) -> dict[st
     return {name: convert(name, value) for name, value in parameters.items()}
 
 
-def _counted(panel: Panel, estimates: list[Estimate]) -> np.ndarray:
-    """Which members take part in each series' forecast."""
-    if len(estimates) == 1:
-        return np.ones((1, len(panel)), bool)
-    squares = [(panel.values - estimate.fitted) ** 2 for estimate in estimates]
-    sizes = np.array([panel.reduce(np.add, ~np.isnan(own)) for own in squares])
-    sums = np.array([panel.reduce(np.add, np.nan_to_num(own)) for own in squares])
-    left = np.maximum(sizes - [estimate.spent for estimate in estimates], 1)
-    errors = np.where(sizes > 0, np.maximum(sums / left, PERFECT), np.inf)
-    ratios, evidence = errors / errors.min(axis=0), left.min(axis=0)
-    return (ratios < HOPELESS_RATIO) | (evidence * np.log(ratios) < HOPELESS_DEVIANCE)
+def _counted(panel: Panel, recipe: Recipe, estimates: list[Estimate]) -> np.ndarray:
+    if recipe.model == recipes.LONG_AUTO:
+        return ensemble.rivals(panel, estimates, recipe.season)
+    if recipe.model == "auto":
+        return ensemble.not_hopeless(panel, estimates)
+    return np.ones((1, len(panel)), bool)
 
 
-def _is_sound(panel: Panel, group: Group, fitted: np.ndarray) -> np.ndarray:
-    centre, deviation = group.moments(CHECKED_STEPS)
+def _is_sound(panel: Panel, season: int, group: Group, fitted: np.ndarray) -> np.ndarray:
+    centre, deviation = group.moments(max(CHECKED_STEPS, min(season, panel.lengths.max())))
     lowest, highest = panel.reduce(np.minimum, panel.values), panel.reduce(np.maximum, panel.values)
     strays = np.abs(centre - lowest[:, None]).max(axis=1)
     misses = panel.reduce(np.fmax, np.abs(fitted - panel.values))
@@ -91,7 +81,9 @@ def _record(fits: Fits, group: Group, estimates: list[Estimate]) -> None:
         if len(estimates) == 1:
             fits.descriptions[row], fits.parameters[row] = names[0], found[0]
             continue
-        members = list(compress(zip(MEMBERS, names, found, strict=True), group.counted[:, at]))
+        members = list(
+            compress(zip(recipes.MEMBERS, names, found, strict=False), group.counted[:, at])
+        )
         *others, last = [name.removesuffix(", seasonally adjusted") for _, name, _ in members] or [
             ""
         ]
@@ -115,7 +107,7 @@ def _fit_batch(
         )
         estimates = recipes.estimate(panel, recipe, fixed)
         members = [Member(one.projection, Noise.of(panel, one)) for one in estimates]
-        group = Group(rows, units, members, _counted(panel, estimates))
+        group = Group(rows, units, members, _counted(panel, recipe, estimates))
         series = panel.spread(np.arange(len(rows)))
         fitted = median(np.array([one.fitted for one in estimates]), group.counted[:, series])
         restored = units.restore(fitted, series)
@@ -123,13 +115,11 @@ def _fit_batch(
         _record(fits, group, estimates)
         if recipe.model in ("naive", "seasonal_naive"):
             return [group]
-        unsound = ~_is_sound(panel, group, fitted)
+        unsound = ~_is_sound(panel, recipe.season, group, fitted)
     if not unsound.any():
         return [group]
     for row in rows[unsound]:
-        fits.notes[row] = (
-            f"The fit of `{recipe.model}` was unstable, so the last values are repeated."
-        )
+        fits.notes[row] = "The fitted model was unstable, so the last values are repeated."
     fallback = Recipe("seasonal_naive", recipe.season if points.min() >= recipe.season else 1)
     again = _fit_batch(fits, source, never_negative, {}, fallback, rows[unsound], points[unsound])
     return [group, *again]

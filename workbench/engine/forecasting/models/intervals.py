@@ -47,7 +47,8 @@ class Noise:
         freedom = np.maximum(2 * left / (np.maximum(kurtosis, 3) - 1), FEWEST_FREEDOMS)
         skewness = np.nan_to_num(panel.reduce(np.add, squares * errors) / size / overall**1.5)
         skewness = np.clip(skewness, *SKEWNESS_RANGE) * estimate.lumpy
-        return cls(variance, freedom, _persistence(panel, errors), skewness, size)
+        persistence = _persistence(panel, errors) / (1 - estimate.absorbed)
+        return cls(variance, freedom, persistence, skewness, size)
 
 
 def _persistence(panel: Panel, errors: np.ndarray) -> np.ndarray:

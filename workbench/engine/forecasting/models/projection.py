@@ -4,6 +4,7 @@ The forecasts of all the models follow a linear recurrence, perhaps under a seas
 does the response to an error. Predicting and saving therefore know nothing of the models.
 """
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -76,8 +77,8 @@ class Projection:
 
     def _continue(self, heads: np.ndarray, constants: np.ndarray, horizon: int) -> np.ndarray:
         paths = np.empty((len(heads), horizon))
-        arrays = (heads, self.weights, constants, self.reach)
-        _extend(*(np.ascontiguousarray(array, np.float64) for array in arrays), paths)
+        reals = functools.partial(np.ascontiguousarray, dtype=np.float64)
+        _extend(reals(heads), reals(self.weights), reals(constants), reals(self.reach), paths)
         return paths
 
     def _effects(self, horizon: int) -> np.ndarray:
@@ -109,6 +110,7 @@ class Estimate:
     spent: np.ndarray  # the number of parameters that each series paid for
     descriptions: list[str]
     parameters: list[dict[str, Any]]
+    absorbed: np.ndarray | float = 0.0  # the share of slow noise that was taken for a season
     lumpy: bool = False  # most values are zero, so the errors are skewed
 
 

@@ -32,7 +32,14 @@ FORMS = {
     "holt_winters_multiplicative": Form(MULTIPLICATIVE, ADDITIVE, MULTIPLICATIVE),
 }
 WITHOUT_SEASON = ("linear", "ses", "holt", "damped", "naive", "croston")
-INTERMITTENT = "intermittent"
+# What "auto" becomes for some series.
+INTERMITTENT, LONG_AUTO = "intermittent", "long auto"
+INTERMITTENT_NOTE = "Many values are zero, so the forecast is the average demand a period."
+LONG_POINTS, LONG_SEASON, POINTS_WITH_LONG_SEASON = 500, 24, 200
+LONGEST_DIFFERENCED_SEASON = 400  # the likelihood costs a season's length at each point
+MEMBERS = ("ets", "arima", "ces", "theta", "reverting", "seasonal")
+REVERTING = {"order": (2, 0, 1)}
+SEASONAL_REVERTING = {**REVERTING, "seasonal_order": (0, 1, 1)}
 
 
 class Recipe(NamedTuple):
@@ -63,13 +70,14 @@ def _plan_auto(values: np.ndarray, season: int) -> Plan | None:
     if values.all() or values.min() < 0:
         return None
     live = values[np.argmax(values > 0) :]
+    intermittent = Plan(Recipe(INTERMITTENT), len(values), INTERMITTENT_NOTE)
     if len(live) < FEWEST_POINTS_OTHERWISE:
-        return Plan(Recipe(INTERMITTENT), len(values))
+        return intermittent
     if (live == 0).mean() > INTERMITTENT_ZEROS:
         # Zeros that come back with the season, such as closed days, are no intermittence.
         testable = 1 < season <= len(live) / 2
         if not (testable and seasons.recurs(Panel.of([live]), season)[0]):
-            return Plan(Recipe(INTERMITTENT), len(values))
+            return intermittent
     elif len(values) - len(live) >= max(season, FEWEST_POINTS_OTHERWISE):
         rest = plan(live, "auto", season, {})
         note = f"The first {len(values) - len(live):,} points are zero and were left out."
@@ -115,6 +123,10 @@ def plan(values: np.ndarray, model: str, season: int, fixed: Mapping[str, Any]) 
     if model == "holt_winters_multiplicative" and lowest <= 0:
         note = "A multiplicative season needs values above zero, so the season is additive."
         return planned("holt_winters", season, note)
+    if model == "auto" and size >= (
+        LONG_POINTS if season < LONG_SEASON else POINTS_WITH_LONG_SEASON
+    ):
+        return planned(LONG_AUTO, season)
     return planned(model, season)
 
 
@@ -137,19 +149,27 @@ def estimate(panel: Panel, recipe: Recipe, fixed: Mapping[str, Any]) -> list[Est
     fit_arima = functools.partial(arima.fit_arima, fixed=fixed)
     fit_ces = functools.partial(ces.fit_ces, fixed=fixed)
     fit_theta = functools.partial(smoothing.fit_theta, fixed=fixed)
+    if model in ("auto", LONG_AUTO):
+        members = [seasonal(ets), seasonal(fit_arima), adjusted(fit_ces), adjusted(fit_theta)]
+        if model == LONG_AUTO:
+            members.append(adjusted(lambda plain: arima.fit_arima(plain, 1, REVERTING)))
+            if season > LONGEST_DIFFERENCED_SEASON:
+                members.append(simple.fit_naive(panel, season))
+            elif season > 1:
+                members.append(arima.fit_arima(panel, season, SEASONAL_REVERTING))
+        return members
     match model:
-        case "auto":
-            return [seasonal(ets), seasonal(fit_arima), adjusted(fit_ces), adjusted(fit_theta)]
         case "ets":
             return [seasonal(ets)]
         case "arima":
             return [seasonal(fit_arima)]
         case "ces":
             return [adjusted(fit_ces)]
-        case "theta" if season > 1:
+        # Over a long season, the classical test for one misses even the plainest.
+        case "theta" if 1 < season <= LONGEST_MODELLED_SEASON:
             return [seasons.around(panel, seasons.classical(panel, season), fit_theta)]
         case "theta":
-            return [fit_theta(panel)]
+            return [adjusted(fit_theta)]
         case "linear":
             return [simple.fit_linear(panel)]
         case "naive" | "seasonal_naive":

@@ -25,8 +25,19 @@ class Seasonality(NamedTuple):
     effects: Panel  # in line with the series
     multiplies: np.ndarray  # whether an effect `e` means times `1 + e` or plus `e`
     own_share: np.ndarray  # how much of a point's own noise went into its effect
+    slow_share: np.ndarray  # the same for noise that lasts, which a blur does not thin out
     doubt: np.ndarray  # the variance of an effect's estimate, in the units of the series
     season: int
+
+
+class _Pattern(NamedTuple):
+    """The seasonality of one series, with its squared error in cross-validation."""
+
+    effects: np.ndarray
+    error: float
+    own_share: float
+    slow_share: float
+    doubt: float
 
 
 @kernel("void(f8[::1], i8[::1], i8, f8[::1])")
@@ -84,19 +95,19 @@ def _other_cycles(
             total, mass = memory * (total + weights[at] * values[at]), memory * (mass + weights[at])
 
 
-@kernel("UniTuple(f8, 3)(f8[::1], f8[::1], i8, f8[::1])")
+@kernel("UniTuple(f8, 4)(f8[::1], f8[::1], i8, f8[::1])")
 def _cross_validate(
     swings: np.ndarray, units: np.ndarray, season: int, effects: np.ndarray
-) -> tuple[float, float, float]:
+) -> tuple[float, float, float, float]:
     """Find the memory, blur and shrinkage with which the other cycles best predict each cycle.
 
-    Gives the squared error in `units`, and the `own_share` and the `doubt` of a `Seasonality`.
+    Gives the figures of a `_Pattern`. A swing times its unit is in the units of the series.
     """
     size = len(swings)
     weights, blurred, sums = np.empty(size), np.empty(size), np.empty((2, size + 1))
     for at in range(size):
         weights[at] = 1.0 if season // 2 <= at < size - season // 2 else EDGE_WEIGHT
-    best, best_in_units, own_share, doubt, width = np.inf, np.inf, 0.0, 0.0, 0
+    best, best_in_units, own_share, doubt, best_width, width = np.inf, np.inf, 0.0, 0.0, 0, 0
     while width * 16 <= season:
         copy_into(blurred, swings)
         for _ in range(2 if width else 0):
@@ -115,39 +126,38 @@ def _cross_validate(
                 error += miss
                 in_units += miss * units[at] ** 2
             if error < best:
-                best, best_in_units, own_share, doubt = error, in_units, 0.0, 0.0
+                best, best_in_units, own_share, doubt, best_width = error, in_units, 0.0, 0.0, width
                 for at in range(size):
                     share = shrink / (sums[1, at] + weights[at])
                     effects[at] = share * (sums[0, at] + weights[at] * blurred[at])
-                    own_share += share * weights[at] / (size * (2 * width + 1))
+                    own_share += share * weights[at] / size
                     surprise = (blurred[at] - sums[0, at] / sums[1, at]) * units[at]
                     doubt += share * weights[at] * (1 - share * weights[at]) * surprise**2 / size
         width = max(1, 2 * width)
-    return best_in_units, own_share, doubt
+    return best_in_units, own_share / (2 * best_width + 1), own_share, doubt
 
 
-def _learn(
-    swings: np.ndarray, units: np.ndarray, season: int
-) -> tuple[np.ndarray, float, float, float]:
-    """The effects, and what `_cross_validate` says of them."""
-    effects = np.zeros(len(swings))
-    error, own_share, doubt = _cross_validate(swings, units, season, effects)
+def _learn(swings: np.ndarray, units: np.ndarray, season: int) -> _Pattern:
+    def pattern(swings: np.ndarray, season: int) -> _Pattern:
+        effects = np.zeros(len(swings))
+        return _Pattern(effects, *_cross_validate(swings, units, season, effects))
+
+    whole = pattern(swings, season)
     day, left_over = divmod(season, DAYS)
     if left_over or day < FEWEST_POINTS_A_DAY:
-        return effects, error, own_share, doubt
+        return whole
     # A week of hours has seven times as many days to learn the shape of a day from.
-    daily, weekly = np.zeros((2, len(swings)))
-    _, day_share, day_doubt = _cross_validate(swings, units, day, daily)
-    week_error, week_share, week_doubt = _cross_validate(swings - daily, units, season, weekly)
-    week_error /= (1 - day_share * (1 - week_share)) ** 2  # the days saw the week that is held out
-    if week_error >= error:
-        return effects, error, own_share, doubt
-    return (
-        daily + weekly,
-        week_error,
-        1 - (1 - day_share) * (1 - week_share),
-        day_doubt + week_doubt,
+    daily = pattern(swings, day)
+    weekly = pattern(swings - daily.effects, season)
+    nested = _Pattern(
+        daily.effects + weekly.effects,
+        # The days have seen the week that is held out.
+        weekly.error / (1 - daily.own_share * (1 - weekly.own_share)) ** 2,
+        1 - (1 - daily.own_share) * (1 - weekly.own_share),
+        1 - (1 - daily.slow_share) * (1 - weekly.slow_share),
+        daily.doubt + weekly.doubt,
     )
+    return nested if nested.error < whole.error else whole
 
 
 def _swings(panel: Panel, season: int, multiplies: np.ndarray) -> tuple[Panel, Panel]:
@@ -201,24 +211,24 @@ def classical(panel: Panel, season: int) -> Seasonality:
     swings, units = _swings(panel, season, multiplies)
     own_share = seasonal * season / panel.lengths
     doubt = own_share * panel.mean(((swings.values - effects.values) * units.values) ** 2)
-    return Seasonality(effects, multiplies, own_share, doubt, season)
+    return Seasonality(effects, multiplies, own_share, own_share, doubt, season)
 
 
 def adaptive(panel: Panel, season: int) -> Seasonality:
     """A pattern that is as changeable, as smooth and as strong as each series bears out."""
-    effects = panel.with_values(np.zeros(len(panel.values)))
-    multiplies, (own_share, doubt) = np.zeros(len(panel), bool), np.zeros((2, len(panel)))
-    best = np.full(len(panel), np.inf)
-    positive = is_positive(panel)
-    for trying in (False, True):
-        swings, units = _swings(panel, season, positive & trying)
-        for row in np.flatnonzero(positive | (not trying)):
-            found, error, share, variance = _learn(swings[row], units[row], season)
-            if error < best[row] and not (trying and found.min() < SMALLEST_FACTOR - 1):
-                best[row], multiplies[row] = error, trying
-                own_share[row], doubt[row] = share, variance
-                effects[row][:] = found
-    return Seasonality(effects, multiplies, own_share, doubt, season)
+    multiplies = is_positive(panel)
+    swings, units = _swings(panel, season, np.zeros(len(panel), bool))
+    patterns = [_learn(swings[row], units[row], season) for row in range(len(panel))]
+    swings, units = _swings(panel, season, multiplies)
+    for row in np.flatnonzero(multiplies).tolist():
+        ratios = _learn(swings[row], units[row], season)
+        if ratios.error < patterns[row].error and 1 + ratios.effects.min() >= SMALLEST_FACTOR:
+            patterns[row] = ratios
+        else:
+            multiplies[row] = False
+    effects = Panel.of(pattern.effects for pattern in patterns)
+    own_share, slow_share, doubt = np.array([pattern[2:] for pattern in patterns]).T
+    return Seasonality(effects, multiplies, own_share, slow_share, doubt, season)
 
 
 def strength(panel: Panel, season: int) -> np.ndarray:
@@ -254,6 +264,7 @@ def around(panel: Panel, seasonality: Seasonality, fit: Callable[[Panel], Estima
         cycle_noise=seasonality.doubt / np.maximum(squares, PERFECT),
     )
     estimate.spent = estimate.spent + seasonality.own_share * panel.lengths
+    estimate.absorbed = 1 - (1 - seasonality.slow_share) / (1 - seasonality.own_share)
     for row in np.flatnonzero(cycle.any(axis=1)):
         estimate.descriptions[row] += ", seasonally adjusted"
         kind = "multiplicative" if seasonality.multiplies[row] else "additive"

@@ -12,6 +12,7 @@ from workbench.engine.forecasting.models.projection import Estimate, Projection,
 CROSTON_ALPHA = 0.1
 # How fast the chance of a demand may move, for the method of Teunter, Syntetos and Babai.
 CHANCE_RATES = (0.01, 0.03, 0.1, 0.2, 0.4)
+UNLIKELY, STOPPED_RATE = 0.001, 0.1
 
 
 def _straight(start: np.ndarray, slope: Any, gain: Any, **rest: np.ndarray) -> Projection:
@@ -92,13 +93,20 @@ def _tsb(values: np.ndarray, rate: float, fitted: np.ndarray) -> tuple[float, fl
     return chance * demand, squares
 
 
+def _has_stopped(values: np.ndarray) -> bool:
+    """Whether the zeros at the end are too many to be chance."""
+    silence = int(np.argmax(values[::-1] != 0))
+    return (values[: len(values) - silence] == 0).mean() ** silence < UNLIKELY
+
+
 def fit_tsb(panel: Panel) -> Estimate:
     """Croston's idea without its bias, and with a forecast that fades once the demand stops."""
     size, fitted = len(panel), panel.with_values(np.empty(len(panel.values)))
     levels, rates = np.empty(size), np.empty(size)
     for row in range(size):
         values, out = panel[row], fitted[row]
-        rates[row] = CHANCE_RATES[np.argmin([_tsb(values, rate, out)[1] for rate in CHANCE_RATES])]
+        allowed = [rate for rate in CHANCE_RATES if rate >= STOPPED_RATE * _has_stopped(values)]
+        rates[row] = allowed[np.argmin([_tsb(values, rate, out)[1] for rate in allowed])]
         levels[row], _ = _tsb(values, rates[row], out)
     parameters = [{"alpha": CROSTON_ALPHA, "beta": rate} for rate in rates.tolist()]
     errors, names = panel.values - fitted.values, ["Croston (TSB)"] * size

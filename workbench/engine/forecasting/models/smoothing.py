@@ -19,8 +19,9 @@ NAMES = ("alpha", "beta", "gamma", "phi", "initial_level", "initial_trend")
 # An estimated gamma is a share of 1 - alpha, and beta is a share of alpha as in Holt's method.
 LOWER = (1e-4, 1e-4, 1e-4, 0.8, -np.inf, -np.inf)
 UPPER = (0.9999, 0.9999, 0.9999, 0.98, np.inf, np.inf)
-# The likelihood often has one peak at a steady level and another at a restless one.
-FIRST_ALPHAS = (0.15, 0.7)
+# Alpha and beta to start from. The likelihood may peak at a steady level, at a restless one, and at
+# a restless trend.
+STARTS = ((0.15, 0.05), (0.7, 0.05), (0.9, 0.7))
 TOLERANCE = 0.005
 
 
@@ -119,7 +120,7 @@ def _first_guess(
         moment += (time - middle) * value
     slope = 12 * moment / (size * (size * size - 1)) if trended else 0.0
     point[LEVEL], point[TREND] = mean - slope * (middle + 1), slope
-    point[BETA], point[GAMMA], point[PHI] = 0.05, 0.05, 0.95
+    point[GAMMA], point[PHI] = 0.05, 0.95
 
 
 @kernel(
@@ -148,9 +149,12 @@ def _choose(
         spent = len(cycle) - 1 if season else 0
         for at in range(len(point)):
             spent += lower[form, at] < upper[form, at]
-        for alpha in FIRST_ALPHAS:
+        for alpha, beta in STARTS:
+            # Among several forms, a restless trend wins by chance more often than by merit.
+            if beta > 0.5 and (trend == NONE or len(forms) > 1):
+                continue
             _first_guess(values, cycle, multiplies, trend != NONE, point)
-            point[ALPHA] = alpha
+            point[ALPHA], point[BETA] = alpha, beta
             if relative and point[LEVEL] + point[TREND] <= 0:
                 point[LEVEL], point[TREND] = values[0], 0.0
             squares = _minimise(point, lower[form], upper[form], problem, size, TOLERANCE)
@@ -234,10 +238,10 @@ def fit_smoothing(
     )
     errors = (panel.values - fitted.values) / np.where(panel.spread(relative), fitted.values, 1)
     spent = (lower < upper).sum(axis=1)[chosen] + (kind != NONE) * (season - 1)
-    descriptions = [str(forms[form]) for form in chosen]
+    descriptions = [str(forms[form]) for form in chosen.tolist()]
     parameters = [
         _parameters(forms[form], points[row], cycles[row, kind[row]])
-        for row, form in enumerate(chosen)
+        for row, form in enumerate(chosen.tolist())
     ]
     return Estimate(projection, fitted.values, errors, spent, descriptions, parameters)
 
@@ -250,6 +254,8 @@ def fit_theta(panel: Panel, fixed: Mapping[str, Any]) -> Estimate:
     points, states = np.zeros((len(panel), len(NAMES))), np.zeros((len(panel), 3))
     fitted = panel.with_values(simple.fitted)
     for row, found in enumerate(simple.parameters):
+        if "alpha" in fixed:  # the textbook's start, where there is nothing else to estimate
+            found["initial_level"] = float(panel[row][0])
         points[row] = found["alpha"], 0, 0, 1, found["initial_level"] - drifts[row], drifts[row]
         _smooth(
             points[row], (panel[row], np.zeros(1), states[row], False, False, False), fitted[row]
