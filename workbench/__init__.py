@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from workbench import datasets, sources
     from workbench.engine.anomalies.detection import anomalies
+    from workbench.engine.anomalies.detector import AnomalyDetector
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
     from workbench.engine.process.conformance.checker import ConformanceChecker
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from workbench.extension.table.widget import ResultTable
 
 _MODULE_OF = {
+    "AnomalyDetector": "workbench.engine.anomalies.detector",
     "ConformanceChecker": "workbench.engine.process.conformance.checker",
     "Cube": "workbench.engine.cubes.cube",
     "EventLog": "workbench.engine.process.log.log",
@@ -69,6 +71,7 @@ _MODULE_OF = {
 }
 
 __all__ = [
+    "AnomalyDetector",
     "AnomalyError",
     "Cancelled",
     "ConformanceChecker",

@@ -40,6 +40,7 @@ def register(shell: InteractiveShell) -> None:
     by_name = formatters.mimebundle_formatter.for_type_by_name
     by_name("workbench.engine.tables.result", "Result", lambda it: views.show(_result(it)))
     by_name("workbench.engine.tables.source", "Source", lambda it: views.show(_preview(it)))
+    by_name("workbench.engine.anomalies.result", "Anomalies", lambda it: views.show(_anomalies(it)))
     by_name(f"{_CUBES}.cube", "Cube", lambda it: views.show(workbench.explore(it)))
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
@@ -85,6 +86,12 @@ class _CellViews:
     def _keep(self, view: View) -> None:
         if self._cell:
             self._views.setdefault(self._cell, []).append(view)
+
+
+def _anomalies(found: Any) -> View:
+    from workbench.extension.anomalies.widget import AnomalyChart
+
+    return AnomalyChart(found) if len(found) else _table(found)
 
 
 def _process(source: Any) -> View:

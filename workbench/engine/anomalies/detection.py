@@ -51,15 +51,15 @@ def anomalies(
     reading.require([*names, *keys, *clocks], table.column_names)
     method, threshold, shares = _settle(method, threshold, weights, len(names), bool(clocks))
 
-    ticks, times, shown = None, None, None
+    ticks, times, in_seconds = None, None, False
     if clocks:
-        ticks, times, shown = reading.times_of(table[clocks[0]], clocks[0])
+        ticks, times, in_seconds = reading.times_of(table[clocks[0]], clocks[0])
     order, offsets = reading.arrange(reading.group_numbers(table, keys), ticks)
     values = np.stack([reading.numbers_of(table[name], name)[order] for name in names])
     groups = Groups(values, offsets)
-    if times is not None and shown is not None:
+    if times is not None:
         times = np.array(times[order])
-        groups = Groups(values, offsets, times, types.is_timestamp(shown.type))
+        groups = Groups(values, offsets, times, in_seconds)
         if "seasonal" in (method, *shares):
             values[:, ~np.isfinite(times)] = np.nan
     elif "seasonal" in (method, *shares):
@@ -74,7 +74,7 @@ def anomalies(
         return restored
 
     parts = map(in_input_order, (verdict.scores, marks, verdict.causes, verdict.expected))
-    study = Study(names, keys, clocks[0] if clocks else None, shown, order, groups, verdict)
+    study = Study(names, keys, clocks[0] if clocks else None, order, groups, verdict)
     return Anomalies(with_verdict(table, names, *parts), method, threshold, study)
 
 

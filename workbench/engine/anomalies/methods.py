@@ -2,7 +2,7 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +25,6 @@ THRESHOLDS = {
 EQUAL_WEIGHTS = dict.fromkeys(("zscore", "mad", "iqr", "isolation_forest", "lof"), 1.0)
 NEIGHBOURS = 20
 FEWEST_TO_LEARN = 4
-LARGEST = 1e150  # squares of larger values overflow
 STAGE = "Looking for anomalies"
 
 
@@ -80,13 +79,19 @@ def judge(groups: Groups, method: str, weights: Mapping[str, float] | None = Non
     if method in ("isolation_forest", "lof"):
         return _learnt(groups, _isolation if method == "isolation_forest" else _local_outliers)
     columns = [_judge_column(groups, values, method) for values in groups.values]
-    scores, causes = columns[0][0], np.zeros(groups.values.shape[1], np.int32)
-    for place, (own, _, _) in enumerate(columns[1:], 1):
-        worse = (own > scores) | np.isnan(scores)
-        scores[worse], causes[worse] = own[worse], place
-    _, expected, periods = zip(*columns, strict=True)
-    stacked = np.stack(expected) if len(expected) > 1 else expected[0][None]
-    return Verdict(scores, causes, stacked, np.stack(periods) if method == "seasonal" else None)
+    scores, expected, periods = zip(*columns, strict=True)
+    return Verdict(*worst(scores, expected), np.stack(periods) if method == "seasonal" else None)
+
+
+def worst(
+    scores: Sequence[np.ndarray], expected: Sequence[np.ndarray]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From each column's own: each row's highest score, its column, and `expected` as one array."""
+    highest, causes = scores[0], np.zeros(len(scores[0]), np.int32)
+    for place, own in enumerate(scores[1:], 1):
+        worse = (own > highest) | np.isnan(highest)
+        highest[worse], causes[worse] = own[worse], place
+    return highest, causes, np.stack(expected) if len(expected) > 1 else expected[0][None]
 
 
 def _judge_column(groups: Groups, values: np.ndarray, method: str) -> tuple[np.ndarray, ...]:
@@ -95,7 +100,7 @@ def _judge_column(groups: Groups, values: np.ndarray, method: str) -> tuple[np.n
     if has_gaps := not present.all():
         offsets = np.concatenate([[0], np.cumsum(present)])[offsets]
         values, times = values[present], None if times is None else times[present]
-    values = np.clip(values, -LARGEST, LARGEST)
+    values = np.clip(values, -spread.LARGEST, spread.LARGEST)
     scores, expected = np.empty(len(values)), np.empty(len(values))
     periods = np.zeros(0)
     if method == "seasonal":

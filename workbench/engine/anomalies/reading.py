@@ -42,14 +42,14 @@ def numbers_of(column: pa.ChunkedArray, name: str) -> np.ndarray:
     return column.cast(pa.float64(), safe=False).to_numpy()
 
 
-def times_of(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray, pa.Array]:
-    """Sort keys, the same as floats with NaN where missing, and as they are to be shown.
+def times_of(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray, bool]:
+    """Sort keys, the same as floats with NaN where missing, and whether they are instants.
 
     Instants become seconds on their zone's clock, since daily patterns follow that.
     """
     if types.is_number(types.normalise(column.type)):
         numbers = numbers_of(column, name)
-        return numbers, numbers, pa.array(numbers)
+        return numbers, numbers, False
     times = read_times(column, name, unit=None, dayfirst=None)
     if len(times.unreadable):
         raise AnomalyError(f"`{name}` is not a time in {name_rows(times.unreadable, column)}.")
@@ -58,7 +58,7 @@ def times_of(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray
         local = pc.local_timestamp(local)
     seconds = local.cast(pa.int64()).to_numpy() / TICKS_A_SECOND[times.type.unit]
     seconds[times.missing] = np.nan
-    return times.ticks, seconds, local
+    return times.ticks, seconds, True
 
 
 def group_numbers(table: pa.Table, by: Sequence[str]) -> np.ndarray:

@@ -19,7 +19,6 @@ class Study(NamedTuple):
     columns: Sequence[str]
     by: Sequence[str]
     time: str | None
-    shown_times: pa.Array | None
     order: np.ndarray | slice
     groups: Groups
     verdict: Verdict

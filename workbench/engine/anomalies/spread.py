@@ -7,6 +7,7 @@ import numpy as np
 from workbench.engine.anomalies.ranks import MAD_TO_SIGMA, MEAN_TO_SIGMA, quantile
 from workbench.engine.columns.kernels import kernel, part_of_kernel
 
+LARGEST = 1e150  # squares of larger values overflow
 ZSCORE, MAD, IQR = range(3)
 RULES = {"zscore": ZSCORE, "mad": MAD, "iqr": IQR}
 
