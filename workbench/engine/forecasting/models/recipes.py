@@ -21,6 +21,7 @@ from workbench.engine.forecasting.models.smoothing import (
 LONGEST_MODELLED_SEASON = 24
 # Models that forget are fitted to this many points or seasons, whichever is more.
 WINDOW_POINTS, WINDOW_SEASONS = 5000, 5
+LONGEST_SEASON = 100_000
 INTERMITTENT_ZEROS = 0.24  # a mean of 1.32 periods between demands: Syntetos and Boylan's limit
 FEWEST_POINTS = {"naive": 1, "seasonal_naive": 1, "croston": 1, "linear": 3, "ses": 3}
 FEWEST_POINTS_OTHERWISE = 4
@@ -88,7 +89,11 @@ def _plan_auto(values: np.ndarray, season: int) -> Plan | None:
 def plan(values: np.ndarray, model: str, season: int, fixed: Mapping[str, Any]) -> Plan:
     """Decide how to fit one series, and say where that is less than was asked for."""
     season = 1 if model in WITHOUT_SEASON else season
-    notes, window = [], max(WINDOW_POINTS, WINDOW_SEASONS * season)
+    notes = []
+    if season > LONGEST_SEASON and model != "seasonal_naive":
+        season = 1
+        notes.append(f"A season of more than {LONGEST_SEASON:,} points is left out.")
+    window = max(WINDOW_POINTS, WINDOW_SEASONS * season)
     if not len(values):
         return Plan(None, note="The series has no values.")
     if not np.isfinite(values).all():
