@@ -12,9 +12,11 @@ from workbench.engine.errors import (
     Cancelled,
     CubeError,
     FileError,
+    ForecastError,
     LimitError,
     ProcessError,
     QueryError,
+    SchemaError,
     StreamError,
     TableError,
     TimedOut,
@@ -29,10 +31,12 @@ if TYPE_CHECKING:
     from workbench.engine.anomalies.detector import AnomalyDetector
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
+    from workbench.engine.forecasting.forecast import Forecast, forecast
     from workbench.engine.process.conformance.checker import ConformanceChecker
     from workbench.engine.process.log.log import EventLog
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.process.similarity.library import ProcessLibrary
+    from workbench.engine.schemas.schema import Schema
     from workbench.engine.streams.actions.outlets import Outlets
     from workbench.engine.streams.feeds.feed import Feed
     from workbench.engine.streams.live.stream import Stream
@@ -51,6 +55,7 @@ _MODULE_OF = {
     "Cube": "workbench.engine.cubes.cube",
     "EventLog": "workbench.engine.process.log.log",
     "Feed": "workbench.engine.streams.feeds.feed",
+    "Forecast": "workbench.engine.forecasting.forecast",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
     "Outlets": "workbench.engine.streams.actions.outlets",
     "ProcessLibrary": "workbench.engine.process.similarity.library",
@@ -58,6 +63,7 @@ _MODULE_OF = {
     "ProcessModel": "workbench.engine.process.models.model",
     "Result": "workbench.engine.tables.result",
     "ResultTable": "workbench.extension.table.widget",
+    "Schema": "workbench.engine.schemas.schema",
     "SortedRange": "workbench.engine.streams.ranges.sorted_range",
     "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
     "Stream": "workbench.engine.streams.live.stream",
@@ -67,6 +73,7 @@ _MODULE_OF = {
     "default_workspace": "workbench.engine.workspace",
     "epl": "workbench.engine.workspace",
     "explore": "workbench.extension.explorer.widget",
+    "forecast": "workbench.engine.forecasting.forecast",
     "read": "workbench.engine.tables.files",
 }
 
@@ -80,6 +87,8 @@ __all__ = [
     "EventLog",
     "Feed",
     "FileError",
+    "Forecast",
+    "ForecastError",
     "Hierarchy",
     "LimitError",
     "Outlets",
@@ -90,6 +99,8 @@ __all__ = [
     "QueryError",
     "Result",
     "ResultTable",
+    "Schema",
+    "SchemaError",
     "SortedRange",
     "Stream",
     "StreamError",
@@ -104,6 +115,7 @@ __all__ = [
     "default_workspace",
     "epl",
     "explore",
+    "forecast",
     "read",
     "sources",
 ]
@@ -118,6 +130,10 @@ def __getattr__(name: str) -> Any:
         # Their kernels compile as they are imported, which a job shows.
         as_job = importlib.import_module("workbench.engine.jobs").as_job
         as_job(importlib.import_module)("workbench.engine.streams.replay")
+    if name in ("Forecast", "forecast"):
+        importlib.import_module("workbench.engine.jobs").as_job(importlib.import_module)(
+            _MODULE_OF[name]
+        )
     value = getattr(importlib.import_module(_MODULE_OF[name]), name)
     if name in ("aql", "epl") and hasattr(_running_shell(), "kernel"):
         value = importlib.import_module("workbench.extension.progress").with_progress(value)

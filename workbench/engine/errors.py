@@ -35,6 +35,27 @@ class FileError(TableError):
     """A file cannot be read or written."""
 
 
+class SchemaError(WorkbenchError):
+    """A schema or a change to one breaks the rules in `problems`, or data breaks a schema.
+
+    For data, `field` and `row` give the place. Rows count from 0.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        hint: str = "",
+        problems: Iterable[tuple[str, str, str]] = (),
+        field: str | None = None,
+        row: int | None = None,
+    ) -> None:
+        super().__init__(message, hint=hint)
+        self.problems = list(problems)
+        self.field = field
+        self.row = row
+
+
 class CubeError(WorkbenchError):
     """A cube is defined wrongly, or asked for something that it does not have."""
 

@@ -1,0 +1,1 @@
+"""Schemas: the IDL, its rules, evolution, validation, storage and generated code."""
