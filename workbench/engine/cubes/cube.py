@@ -3,8 +3,8 @@
 import dataclasses
 import importlib
 import os
-from collections.abc import Mapping
-from typing import Any, ClassVar
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from workbench.engine.cubes.explanation import Explanation, explain
 from workbench.engine.cubes.fields import Dimensions, Field, Member, find, named_dimensions
@@ -13,9 +13,13 @@ from workbench.engine.cubes.pivot import Pivot, View
 from workbench.engine.cubes.selection import Cell
 from workbench.engine.cubes.snapshot import Snapshot
 from workbench.engine.errors import CubeError, suggest
+from workbench.engine.jobs import as_job
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
 from workbench.engine.workspace import Workspace, default_workspace
+
+if TYPE_CHECKING:
+    from workbench.engine.forecasting.forecast import Forecast
 
 # The first view puts a field of at most this many members on an axis, where there is one.
 MOST_FIRST_ROWS, MOST_FIRST_COLUMNS = 30, 12
@@ -136,6 +140,35 @@ class Cube:
     def explain(self, measure: str, before: Selection, after: Selection) -> Explanation:
         """The members, of any dimension, that account for most of a difference."""
         return explain(self.snapshot, measure, self._cell(before), self._cell(after))
+
+    @as_job
+    def forecast(
+        self,
+        measure: str,
+        horizon: int,
+        *,
+        by: str | Sequence[str] = (),
+        time: str | None = None,
+        freq: str | None = None,
+        filters: Mapping[str, Any] | None = None,
+        exclude: Mapping[str, Any] | None = None,
+        model: str = "auto",
+        level: float = 95,
+        season: int | None = None,
+    ) -> Forecast:
+        """A measure's future, for each member at each level of `by`. Sums and counts add up."""
+        # Imported late, because they load the models' kernels.
+        from workbench.engine.cubes.forecasts import fit_measure
+        from workbench.engine.forecasting.forecast import Call, Forecast, check
+        from workbench.engine.forecasting.predictor import Method
+
+        method, cell = Method(model, season), self.snapshot.cell(filters, exclude)
+        check(method, horizon, level)
+        predictor = fit_measure(self.snapshot, measure, self._levels(by), cell, time, freq, method)
+        options: dict[str, Any] = {"by": by or None, "time": time, "freq": freq, "season": season}
+        options |= {"filters": filters or None, "exclude": exclude or None}
+        call = Call(id(self), "cube", f"{{}}.forecast({measure!r}, ", options)
+        return Forecast(predictor, horizon, level, call)
 
     def _cell(self, selection: Selection | None) -> Cell:
         return selection if isinstance(selection, Cell) else self.snapshot.cell(selection, None)

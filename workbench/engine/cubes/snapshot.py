@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from workbench.engine.cubes.fields import (
 from workbench.engine.cubes.finer import FinerResults
 from workbench.engine.cubes.hierarchy import Hierarchy
 from workbench.engine.cubes.measures import Measure, Measures, named_measures, parse_measure
-from workbench.engine.cubes.queries import Question, Table, Writer
+from workbench.engine.cubes.queries import Key, Question, Table, Writer
 from workbench.engine.cubes.selection import Cell, as_members
 from workbench.engine.errors import CubeError, QueryError, suggest
 from workbench.engine.tables import types
@@ -191,6 +191,17 @@ class Snapshot:
         if finer is None:
             return self._scan(query, writer).to_arrow()
         return self._run(query, finer.groups, writer.binds).to_arrow()
+
+    def group(self, keys: Sequence[str], measure: Measure, cell: Cell) -> pa.Table:
+        """A measure by keys that are any AQL over a row `r`, and need not be fields."""
+        # No field has a name that starts with a null character.
+        fields = [Field(f"\0{at}", "", "", aql) for at, aql in enumerate(keys)]
+        table = Table({**self.table.fields, **{field.name: field.aql for field in fields}})
+        question = Question([*map(Key, fields)], [tuple(range(len(keys)))], [measure], cell)
+        writer = self.writer()
+        names = ", ".join(f"k{at}" for at in range(len(keys)))
+        query = "\n".join([*writer.collect(question, table), f"RETURN {{ {names}, m0 }}"])
+        return self._scan(query, writer).to_arrow()
 
     def _scan(self, query: str, writer: Writer) -> Result:
         self.scans += 1

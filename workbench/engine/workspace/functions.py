@@ -3,4 +3,5 @@
 DOMAIN_FUNCTIONS = {
     "ANOMALY_SCORE": "workbench.engine.anomalies.functions",
     "DISCOVER_PROCESS": "workbench.engine.process.functions",
+    "FORECAST": "workbench.engine.forecasting.functions",
 }

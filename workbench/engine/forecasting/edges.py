@@ -1,0 +1,56 @@
+"""Whether the first and the last period are only partly covered by rows.
+
+A period's slack is how much of it lies before its first row, or after its last. It is unfinished
+if its slack is far from that of the other periods, so opening hours and weekends do not count.
+"""
+
+import numpy as np
+
+from workbench.engine.forecasting.calendars import DAY, Calendar
+from workbench.engine.forecasting.frequencies import open_weekdays
+from workbench.engine.forecasting.models import Panel
+
+TOLERANCE = 0.01  # of a period
+PERIODS_COMPARED = 36
+DAYS_SAMPLED = 100_000
+# One series among thousands needs stronger evidence than the whole table does.
+OWN_FACTOR, OWN_SHARE, OWN_PERIODS = 3, 0.1, 6
+
+
+def of_table(
+    calendar: Calendar, periods: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, ticks: np.ndarray
+) -> tuple[bool, bool]:
+    """For the first and the last of the periods with rows, given their first and last ticks."""
+    if len(periods) < 2:
+        return False, False
+    moments = [calendar.ticks(periods), firsts, lasts, calendar.ticks(periods + 1)]
+    if calendar.unit != "step" and np.ptp(moments[0]) >= 21 * DAY:
+        sample = ticks[:: len(ticks) // DAYS_SAMPLED | 1]
+        weekdays = open_weekdays(calendar.wall(sample) // DAY)
+        if len(weekdays) >= 4:
+            moments = [_while_open(calendar.wall(moment), weekdays) for moment in moments]
+    starts, firsts, lasts, ends = moments
+    leads, tails, pauses = firsts - starts, ends - lasts, firsts[1:] - lasts[:-1]
+    margin = TOLERANCE * np.median(ends - starts)
+    return _stands_out(leads, pauses, margin), _stands_out(tails[::-1], pauses[::-1], margin)
+
+
+def _while_open(wall: np.ndarray, weekdays: tuple[int, ...]) -> np.ndarray:
+    """Ticks on a clock that stands still on the days of the week that never have rows."""
+    days, mask = (wall // DAY).astype("M8[D]"), [day in weekdays for day in range(7)]
+    return np.busday_count("1000-01-01", days, mask) * DAY + wall % DAY * np.is_busday(days, mask)
+
+
+def _stands_out(slacks: np.ndarray, pauses: np.ndarray, margin: float) -> bool:
+    usual, high = np.quantile(slacks[1 : PERIODS_COMPARED + 1], [0.5, 0.9])
+    limit = min(high + 3 * (high - usual), pauses[:PERIODS_COMPARED].max())
+    return bool(slacks[0] > limit + margin)
+
+
+def of_series(slacks: Panel, at: np.ndarray) -> np.ndarray:
+    """Whether each series' slack stands out at one place. Slacks are shares of their periods."""
+    others = slacks.values.copy()
+    others[at[slacks.lengths > 0]] = 0
+    own = slacks.values[np.clip(at, 0, len(others) - 1)]
+    limit = np.maximum(OWN_FACTOR * slacks.reduce(np.maximum, others), OWN_SHARE)
+    return (slacks.lengths >= OWN_PERIODS) & (own > limit) & (own < 1)

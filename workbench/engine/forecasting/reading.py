@@ -1,0 +1,197 @@
+"""The rows of any source: their series, times and values."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.errors import ForecastError, suggest
+from workbench.engine.forecasting.calendars import Calendar, count_of
+from workbench.engine.tables import coding, instants, types
+from workbench.engine.tables.files.reading.source import reading_with
+from workbench.engine.tables.source import Source
+from workbench.engine.tables.sources import as_source
+
+TIME_NAMES = ("time", "date", "timestamp", "datetime", "ds", "period", "step", "t")
+PERIOD_NAMES = ("year", "quarter", "month", "week", "day")
+COUNT = "count"
+
+
+class Rows(NamedTuple):
+    """The rows that have a time. A missing value is NaN."""
+
+    time: str
+    value: str
+    keys: pa.Table  # a row a series; no columns where there is just one
+    series: np.ndarray
+    ticks: np.ndarray
+    values: np.ndarray
+    outside: dict[str, np.ndarray]
+    plain: Calendar
+    notes: list[str]
+
+    @property
+    def series_count(self) -> int:
+        return max(self.keys.num_rows, 1)
+
+
+def as_names(given: Any, option: str) -> list[str]:
+    names = [] if given is None else [given] if isinstance(given, str) else given
+    if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
+        raise ForecastError(f"`{option}` takes names of columns, not {given!r:.40}.")
+    return list(names)
+
+
+def read_rows(
+    source: Any,
+    *,
+    time: str | None,
+    value: str | None,
+    by: Sequence[str],
+    outside: Sequence[str],
+    counts: bool,
+    dayfirst: bool | None,
+) -> Rows:
+    with reading_with(dayfirst=dayfirst):
+        table = as_source(_with_time_column(source))
+    given = [name for name in (time, value, *by, *outside) if name is not None]
+    for name in given:
+        if name not in table.names:
+            hint = suggest(str(name), table.names, "columns")
+            raise ForecastError(f"There is no column named `{name}`.", hint=hint)
+        if given.count(name) > 1:
+            raise ForecastError(f"The column `{name}` is given twice.")
+    time = time or _only_time(table, given)
+    if value is None and not counts:
+        value = _only_value(table, [*given, time])
+    columns = table.scan([time, *filter(None, [value]), *by, *outside]).read()
+    if not columns.num_rows:
+        raise ForecastError("The table has no rows.")
+
+    ticks, plain, missing = _read_ticks(columns[time], time, dayfirst)
+    if len(missing) == len(ticks):
+        raise ForecastError(f"The column `{time}` holds no times.")
+    notes, kept = [], np.s_[:]
+    if len(missing):
+        notes.append(f"Left out for want of a time: {count_of(len(missing), 'row')}.")
+        kept = np.delete(np.arange(len(ticks)), missing)  # type: ignore[assignment]
+    if value is None or counts:
+        known = True if value is None else coding.plain(columns[value]).is_valid().to_numpy()
+        values = np.ones(len(ticks)) * known
+    else:
+        values = _numbers(columns[value], value)
+    if (infinite := np.isinf(values)).any():
+        notes.append(f"Taken as missing: {count_of(infinite.sum(), 'infinite value')}.")
+        values = np.where(infinite, np.nan, values)
+    keys, series = _number_series(columns.select(by), len(ticks))
+    others = {name: _numbers(columns[name], name)[kept] for name in outside}
+    name = value or COUNT
+    return Rows(time, name, keys, series[kept], ticks[kept], values[kept], others, plain, notes)
+
+
+def _with_time_column(source: Any) -> Any:
+    """pandas keeps times in an index that often has no name, and has periods of its own."""
+    if isinstance(source, pd.Series):
+        source = source.to_frame("value" if source.name is None else source.name)
+    if not isinstance(source, pd.DataFrame):
+        return source
+    if isinstance(source.index, pd.PeriodIndex):
+        source = source.set_axis(source.index.to_timestamp())
+    if isinstance(source.index, pd.DatetimeIndex) and source.index.name is None:
+        source = source.rename_axis("time")
+    for at, dtype in enumerate(source.dtypes):
+        if isinstance(dtype, pd.PeriodDtype):
+            source = source.copy(deep=False)
+            source.isetitem(at, source.iloc[:, at].dt.to_timestamp())
+    return source
+
+
+def _only(option: str, candidates: list[str], table: Source) -> str:
+    if len(candidates) == 1:
+        return candidates[0]
+    example = (candidates or [*table.names, "name"])[0]
+    among = f"It could be {', '.join(candidates)}. " if candidates else ""
+    hint = f'{among}Name it, as in `{option}="{example}"`.'
+    raise ForecastError(f"It is not clear which column holds the {option}s.", hint=hint)
+
+
+def _only_time(table: Source, taken: list[str]) -> str:
+    schema = table.scan([name for name in table.names if name not in taken]).schema
+    typed = [field.name for field in schema if types.is_instant(field.type)]
+    named = [name for name in schema.names if name.lower() in (*TIME_NAMES, *PERIOD_NAMES)]
+    return _only("time", typed or named, table)
+
+
+def _only_value(table: Source, taken: list[str]) -> str:
+    schema = table.scan([name for name in table.names if name not in taken]).schema
+    return _only("value", [field.name for field in schema if types.is_number(field.type)], table)
+
+
+def _numbers(column: pa.ChunkedArray, name: str) -> np.ndarray:
+    if column.type != types.FLOAT:
+        column = coding.plain(column)
+    if not (types.is_number(column.type) or column.type in (pa.bool_(), types.NULL)):
+        raise ForecastError(f"The column `{name}` holds {types.kind_of(column.type)}s, not numbers.")
+    return column.cast(types.FLOAT, safe=False).to_numpy()
+
+
+def _read_ticks(
+    column: pa.ChunkedArray, name: str, dayfirst: bool | None
+) -> tuple[np.ndarray, Calendar, np.ndarray]:
+    """The ticks, a calendar of their type, and the rows that have none."""
+    column = _spelt_in_full(coding.plain(column))
+    if types.is_number(column.type):
+        try:
+            steps = column.cast(types.INTEGER)
+        except pa.ArrowInvalid:
+            message = f"The column `{name}` must hold dates, timestamps or whole numbers."
+            raise ForecastError(message) from None
+        missing = np.flatnonzero(steps.is_null().to_numpy())
+        return steps.fill_null(0).to_numpy(), Calendar(types.INTEGER), missing
+    times = instants.read_times(column, name, unit=None, dayfirst=dayfirst)
+    if len(times.unreadable):
+        places = instants.name_rows(times.unreadable, column)
+        raise ForecastError(f"The column `{name}` holds text that is no time in {places}.")
+    ticks = times.ticks // 1000 if times.type.unit == "ns" else times.ticks
+    return ticks, Calendar(types.DATE if column.type == types.DATE else times.type), times.missing
+
+
+def _spelt_in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Dates for months like "2024-03" or 202403, and for days like 20240331."""
+    spellings = {}
+    if column.type == types.STRING:
+        spellings = {r"\d{4}-(0[1-9]|1[0-2])": "%Y-%m"}
+    elif types.is_integer(column.type) and (pc.min(column).as_py() or 0) >= 190001:
+        month = r"(19|20)\d\d(0[1-9]|1[0-2])"
+        spellings = {month: "%Y%m", month + r"(0[1-9]|[12]\d|3[01])": "%Y%m%d"}
+    for pattern, format in spellings.items():
+        for part in (column[:100], column):
+            texts = part.cast(types.STRING)
+            if pc.all(pc.match_substring_regex(texts, f"^{pattern}$")).as_py() is False:
+                break
+        else:
+            return pc.strptime(texts, format, "us")
+    return column
+
+
+def _number_series(keys: pa.Table, rows: int) -> tuple[pa.Table, np.ndarray]:
+    """The combinations of keys that occur, in order, and the one of each row."""
+    series, found = np.zeros(rows, np.int64), {}
+    for name in keys.column_names:
+        codes, values = coding.without_unused(coding.encode(keys[name], name))
+        if not found:
+            series, found = codes.astype(np.int64), {name: values}
+            continue
+        combined = coding.encode(pa.chunked_array([series * len(values) + codes]), name)
+        earlier, own = np.divmod(combined.values.to_numpy(), len(values))
+        found = {key: column.take(earlier) for key, column in found.items()}
+        series, found[name] = combined.codes.astype(np.int64), values.take(own)
+    return pa.table(found), series
+
+
+def series_name(keys: pa.Table, series: int) -> str:
+    members = [column[series].as_py() for column in keys.columns]
+    return ", ".join("(blank)" if member is None else str(member) for member in members)
