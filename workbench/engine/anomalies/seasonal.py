@@ -24,6 +24,11 @@ NEAR, LASTING, WIDE = 5, 12, 300  # half widths, in points
 FEWEST_POINTS = 4
 ROUNDING = 1e-11  # misses below this share of the values are arithmetic, not data
 TAIL_SAMPLE = 50_000
+TAIL_START = 2.576  # the top hundredth of normal noise
+HEAVY = 0.5  # a tail with a higher power has no variance
+# A median of counts hardly ever moves, and when it does that is no news: single points move more.
+LEAST_SMOOTH_SCALE = 0.3
+LONGEST_PAUSE = 100
 
 
 @part_of_kernel
@@ -88,8 +93,9 @@ def _normal_size(share: float) -> float:
 
 
 @part_of_kernel
-def _tail_scale(misses: np.ndarray, width: int) -> float:
-    """The deviation of the normal noise whose top hundredth starts where that of `misses` does.
+def _tail(misses: np.ndarray, width: int) -> tuple[float, float]:
+    """The deviation of the normal noise whose top hundredth starts where that of `misses` does,
+    and the power by which the misses grow as they get rarer.
 
     Bursty series so get a wide scale. Anomalies must not widen it, so that start is at most what
     a power law through the top tenth and the top thirtieth predicts.
@@ -107,23 +113,33 @@ def _tail_scale(misses: np.ndarray, width: int) -> float:
     start = select(sizes, size - 1 - top)
     high = select(sizes[: size - top], size - 1 - upper)
     low = select(sizes[: size - upper], size - 1 - lower)
+    power = 0.0
     if low > 0 and upper > top:
-        start = min(start, high * (high / low) ** (math.log(upper / top) / math.log(lower / upper)))
+        power = math.log(high / low) / math.log(lower / upper)
+        start = min(start, high * (upper / top) ** power)
+        power = min(power, math.log(start / high) / math.log(upper / top))
     if start > 0:
         # A scale from few points is a rough one.
-        return start / _normal_size((top + 1) / (size + 1)) * (1 + 6 / size)
-    return min(MEAN_TO_SIGMA / len(misses), 0.1) * total
+        return start / _normal_size((top + 1) / (size + 1)) * (1 + 6 / size), power
+    return min(MEAN_TO_SIGMA / len(misses), 0.1) * total, power
 
 
 @part_of_kernel
-def _in_deviations(misses: np.ndarray, spreads: np.ndarray, width: int, floor: float) -> np.ndarray:
+def _in_deviations(
+    misses: np.ndarray, spreads: np.ndarray, width: int, floor: float
+) -> tuple[np.ndarray, float]:
+    """The sizes of the misses, and their unit, which is at least `floor`."""
     out = np.empty(len(misses))
     for at in range(len(misses)):
-        out[at] = abs(misses[at]) / spreads[at] if abs(misses[at]) > floor else 0.0
-    scale = max(_tail_scale(out, width), floor)
+        out[at] = abs(misses[at]) / spreads[at]
+    scale, power = _tail(out, width)
+    scale = max(scale, floor)
     for at in range(len(misses)):
         out[at] /= scale
-    return out
+        if power > HEAVY and out[at] > TAIL_START:
+            # In a heavy tail twice the size is not much rarer, and views must stay comparable.
+            out[at] = TAIL_START * (out[at] / TAIL_START) ** (HEAVY / min(power, 1.0))
+    return out, scale
 
 
 @part_of_kernel
@@ -138,7 +154,7 @@ def _judge_shifts(
     medians, shifts = running_median(rest, half), np.zeros(size)
     for at in range(half + 1, size - half):
         shifts[at] = medians[at + half] - medians[at - half - 1]
-    sizes = _in_deviations(shifts, spreads, 2 * half, floor)
+    sizes, _ = _in_deviations(shifts, spreads, 2 * half, floor)
     jump, steepest, largest = 0, -np.inf, 0.0
     for at in range(half + 1, size):
         if sizes[at] > 2 and shifts[at] * shifts[at - 1] >= 0:
@@ -184,15 +200,16 @@ def _judge(
     for at in range(size):
         expected[at] = level[at] + seasons[at]
     spreads = _spreads(expected, spikes)
-    as_spike = _in_deviations(spikes, spreads, 0, floor)
-    as_departure = _in_deviations(departures, spreads, 0, floor)
+    as_spike, noise = _in_deviations(spikes, spreads, 0, floor)
+    as_departure, _ = _in_deviations(departures, spreads, 0, floor)
     for at in range(size):
         scores[at] = max(as_spike[at], as_departure[at])
         if as_spike[at] > 2 * as_departure[at]:
             level[at] = near[at]
+    floor = max(floor, LEAST_SMOOTH_SCALE * noise)
     half = min(LASTING, size // 100)
     if half >= 2:
-        lasting = _in_deviations(running_median(departures, half), spreads, 2 * half, floor)
+        lasting, _ = _in_deviations(running_median(departures, half), spreads, 2 * half, floor)
         for at in range(size):
             scores[at] = max(scores[at], lasting[at])
     _judge_shifts(rest, spreads, floor, scores, level)
@@ -231,7 +248,7 @@ def rank_incidents(scores: np.ndarray, offsets: np.ndarray, threshold: float) ->
     bar = threshold / 2
     for series in range(len(offsets) - 1):
         start, stop = offsets[series], offsets[series + 1]
-        pause = min(2 * LASTING, (stop - start) // 200) + 1
+        pause = min(LONGEST_PAUSE, (stop - start) // 200) + 1
         peak = latest = -1
         for at in range(start, stop):
             if scores[at] > bar:

@@ -64,8 +64,8 @@ def _from_other_cycles(swings: np.ndarray, points: np.ndarray, offsets: np.ndarr
         for at in range(count):
             sums[at + 1] = sums[at] + swings[members[at]]
         for at in range(count if count > 1 else 0):
-            first = max(0, min(at - NEIGHBOURS, count - NEIGHBOURS - 1))
-            stop = min(count, max(at, 0) + NEIGHBOURS + 1)
+            first = max(0, at - NEIGHBOURS)
+            stop = min(count, at + NEIGHBOURS + 1)
             others = sums[stop] - sums[first] - swings[members[at]]
             effects[members[at]] = others / (stop - first - 1)
     return effects
@@ -196,6 +196,8 @@ def take_out_seasons(
     for attempt in range(len(calendar) + MOST_SEASONS):
         searching = attempt >= len(calendar)
         period = _likeliest_period(clock, rest) if searching else calendar[attempt]
+        for known in periods[:found]:
+            period = 0.0 if abs(period - known) < 0.02 * known else period
         gain = 0.0
         if 1.9 < period <= (clock[-1] + 1) / FEWEST_CYCLES:
             half = max(2, int(min(period, period * size / (clock[-1] + 1))))

@@ -1,0 +1,121 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.ensemble import IsolationForest
+from sklearn.neighbors import LocalOutlierFactor
+
+import workbench as wb
+from workbench.engine.anomalies.methods import THRESHOLDS
+
+METHODS = ["auto", *THRESHOLDS]
+
+
+def fences(values):
+    low, high = np.quantile(values, [0.25, 0.75])
+    return np.maximum(np.maximum(low - values, values - high), 0) / (high - low)
+
+
+ORACLES = {
+    "zscore": lambda x: np.abs(stats.zscore(x)),
+    "mad": lambda x: np.abs(x - np.median(x)) / stats.median_abs_deviation(x, scale="normal"),
+    "iqr": fences,
+}
+
+
+def cloud(rows=400):
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 2)), columns=["a", "b"])
+
+
+@pytest.mark.parametrize("method", ORACLES)
+def test_rules_match_scipy_in_each_group(method):
+    frame = cloud().assign(g=["x", None, "y", "z"] * 100, h=np.arange(400) % 3)
+    frame.loc[::17, "a"] = np.nan
+    found = wb.anomalies(frame, "a", by=["g", "h"], method=method).to_pandas()
+    known = frame.dropna(subset="a").groupby(["g", "h"], dropna=False).a
+    expected = known.transform(ORACLES[method]).reindex(frame.index)
+    np.testing.assert_allclose(found.score, expected, atol=1e-12)
+    assert found.is_anomaly.tolist() == (expected > THRESHOLDS[method]).tolist()
+    pd.testing.assert_frame_equal(found[frame.columns], frame)
+
+
+def test_the_forest_and_lof_are_those_of_scikit_learn():
+    frame = cloud()
+    scaled = ((frame - frame.median()) / stats.median_abs_deviation(frame, scale="normal")).values
+    forest = -IsolationForest(random_state=0).fit(scaled).score_samples(scaled)
+    factors = -LocalOutlierFactor().fit(scaled).negative_outlier_factor_
+    for method, expected in {"isolation_forest": forest, "lof": factors}.items():
+        np.testing.assert_allclose(wb.anomalies(frame, method=method).to_pandas().score, expected)
+
+
+def test_the_ensemble_is_the_weighted_mean_of_votes():
+    frame = cloud()
+    z, iqr = ORACLES["zscore"](frame.a), fences(frame.a)
+    found = wb.anomalies(frame, "a", method="ensemble", weights={"zscore": 3, "iqr": 1, "lof": 0})
+    np.testing.assert_allclose(found.to_pandas().score, 1.5 * z / (z + 3) + 0.5 * iqr / (iqr + 1.5))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_cause_is_the_column_that_is_off(method):
+    frame = cloud() * [1000, 1] + [0, 50]
+    frame.loc[123, "b"] = 80
+    (row,) = wb.anomalies(frame, method=method).top(1).to_list()
+    assert (row["b"], row["cause"], row["is_anomaly"]) == (80, "b", True)
+    assert row["expected"] == pytest.approx(50, abs=1)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_awkward_groups_do_not_disturb_each_other(method):
+    groups = {
+        "constant": [0.1] * 40,
+        "one": [3.0],
+        "empty": [None, np.inf],
+        "huge": [1e308, -1e308, 0, 1, 2],
+        "spike": [0.0] * 30 + [7.0],
+    }
+    rows = [{"g": g, "v": v} for g, values in groups.items() for v in values]
+    found = wb.anomalies(rows, "v", by="g", method=method).to_pandas()
+    assert found.score.isna().tolist() == (found.g == "empty").tolist()
+    assert found[found.is_anomaly & (found.g != "huge")].v.tolist() == [7]
+    assert len(wb.anomalies(cloud()[:0], method=method).top()) == 0
+
+
+def test_a_column_called_score_is_kept():
+    found = wb.anomalies([{"score": 1}, {"score": 3}], "score", method="zscore").to_pandas()
+    assert (found.input_score.tolist(), found.score.tolist()) == ([1, 3], [1, 1])
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"columns": "aa"}, "Did you mean `a`"),
+        ({"columns": "text"}, "`text` holds"),
+        ({"columns": []}, "no column of numbers"),
+        ({"method": "zcore"}, "Did you mean `zscore`"),
+        ({"threshold": -1}, "above zero"),
+        ({"method": "mad", "weights": {"mad": 1}}, "ensemble"),
+        ({"weights": {"mad": -1}}, "above zero"),
+        ({"time": "text"}, "`text`"),
+    ],
+)
+def test_mistakes_are_named(options, message):
+    with pytest.raises(wb.WorkbenchError, match=message):
+        wb.anomalies(cloud().assign(text="x"), **options)
+
+
+@pytest.mark.parametrize("method", ["auto", "mad"])
+def test_aql_gives_the_same_scores(method):
+    frame = cloud().assign(g=np.arange(400) // 100, t=np.arange(400))
+    query = "FOR r IN rows COLLECT g = r.g INTO all = r.a RETURN ANOMALY_SCORE(all, @method)"
+    scores = wb.aql(query, {"rows": frame}, {"method": method}).to_list()
+    found = wb.anomalies(frame, "a", time="t", by="g", method=method)
+    np.testing.assert_allclose(np.concatenate(scores), found.to_pandas().score)
+
+
+def test_aql_keeps_nulls_and_names_mistakes():
+    query = 'RETURN [ANOMALY_SCORE([1, null, 3], "zscore"), ANOMALY_SCORE([]), ANOMALY_SCORE(null)]'
+    assert wb.aql(query).to_list() == [[[1, None, 1], [], None]]
+    with pytest.raises(wb.QueryError, match="array of numbers"):
+        wb.aql('RETURN ANOMALY_SCORE(["a"])')
+    with pytest.raises(wb.QueryError, match="Did you mean `mad`"):
+        wb.aql('RETURN ANOMALY_SCORE([1], "madd")')
