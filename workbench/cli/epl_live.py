@@ -152,7 +152,7 @@ class _Watcher:
             raise self._failure
         if new := stream.rejected.total - self._rejected:
             self._rejected += new
-            latest = list(stream.rejected.entries)[-new:]
+            latest = stream.rejected.read(new)
             for _, reason, event in itertools.islice(latest, REJECTS_A_REPORT):
                 _say(f"Rejected: {with_flags(reason)} {event!r:.200}")
             if new > REJECTS_A_REPORT:
@@ -177,7 +177,7 @@ def report_actions(records: Any) -> None:
     if counts["unsent"]:
         _say(f"{counts['unsent']:,} actions were not sent. `--send` sends them.")
     if counts["failures"]:
-        last = records.failures().to_list()[-1]
+        last = records.failures(last=1).to_list()[0]
         _say(f"{counts['failures']:,} actions failed. The last: {last['error']}")
 
 

@@ -365,3 +365,60 @@ def test_a_damaged_or_newer_checkpoint_is_refused_and_kept(tmp_path):
 def test_bad_options_are_refused(options):
     with pytest.raises(wb.StreamError):
         wb.Stream(**options)
+
+
+def test_a_field_with_the_letters_of_another_may_come_later(caplog):
+    stream = wb.Stream(time="time")
+    rule = stream.rule("SELECT item")
+    stream.push({"time": at(1)})
+    assert values(rule, "item") == [None]
+    assert "Did you mean `time`" in caplog.text
+    stream.push({"time": at(2), "item": "pen"})
+    stream.flush()
+    assert values(rule, "item") == [None, "pen"]
+
+
+@pytest.mark.parametrize("stray", ["n/a", [1], object()], ids=["text", "list", "object"])
+def test_a_stray_first_value_is_rejected_and_stops_no_rule(stray):
+    stream = wb.Stream()
+    rule = stream.rule("SELECT SUM(v) AS v")
+    stream.push([event(1, v=stray), event(2, v=2), event(3, v=0.5)])
+    assert values(rule) == [2, 2.5]
+    assert stream.counts["rejected"] == 1
+
+
+def test_a_table_may_mix_times_with_and_without_a_zone():
+    texts = ["2020-01-01 00:00:00", "2020-01-01T02:00:01+02:00", "soon", "2020-01-01 00:00:02"]
+    stream = wb.Stream()
+    rule = stream.rule("SELECT *")
+    stream.push(pd.DataFrame({"timestamp": texts}))
+    assert [f"{time:%H:%M:%S}" for time in values(rule, "timestamp")] == [
+        f"00:00:0{second}" for second in range(3)
+    ]
+    assert stream.counts["rejected"] == 1
+
+
+@pytest.mark.parametrize("sum", ["n + @text", "@text + n"])
+def test_a_field_without_a_type_is_not_blamed(sum):
+    with pytest.raises(wb.QueryError, match=r"`\+` cannot take a string \(line"):
+        wb.Stream().rule(f"SELECT {sum}", bind={"text": "a"})
+
+
+@pytest.mark.parametrize("last", [0, 1, 3, 7, 100])
+def test_last_gives_the_end_of_each_record(last):
+    stream = wb.Stream()
+    rule = stream.rule(
+        "SELECT v WATERMARK 0s ACTION alert('a'), log(), kafka('one'), kafka('other')"
+    )
+    rule.subscribe(lambda row: 1 / 0)
+    for start in (1, 4, 7):
+        stream.push([event(v, v=v) for v in range(start, start + 3)])
+        stream.push([event(0, v=start), event(start + 2, v=f"bad {start}")])
+    stream.flush()
+    records = stream.alerts, stream.logs, stream.unsent, stream.failures, stream.rejects
+    for read in (*records, rule.results, rule.late):
+        everything = read().to_list()
+        assert len(everything) >= 3
+        assert read(last=last).to_list() == (everything[-last:] if last else [])
+        with pytest.raises(wb.StreamError, match="`last`"):
+            read(last=-1)

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.errors import StreamError, TableError, suggest
-from workbench.engine.tables import instants
+from workbench.engine.tables import coding, instants
 
 EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 _NAIVE_EPOCH = datetime.datetime(1970, 1, 1)
@@ -41,6 +41,8 @@ class Clock(NamedTuple):
 
     def read_column(self, column: pa.ChunkedArray) -> instants.Times:
         times = instants.read_times(column, self.time, unit=self.unit, dayfirst=None)
+        if len(times.unreadable):
+            times = _with_other_iso_spellings(times, column)
         return times._replace(type=pa.timestamp(times.type.unit, "UTC"))
 
     def microseconds(self, value: Any) -> int:
@@ -51,7 +53,7 @@ class Clock(NamedTuple):
             except ValueError:
                 return self._as_a_column(value)
         if type(value) is datetime.datetime:
-            return (value - (_NAIVE_EPOCH if value.tzinfo is None else EPOCH)) // _MICROSECOND
+            return _since_epoch(value)
         if type(value) is pd.Timestamp and _NANOSECOND_YEARS[0] < value.year < _NANOSECOND_YEARS[1]:
             return value.value // 1000
         if isinstance(value, pd.Timestamp | np.datetime64) and not is_missing(value):
@@ -82,6 +84,23 @@ class Clock(NamedTuple):
         if times is None or len(times.missing) or len(times.unreadable):
             raise ValueError(f"The field `{self.time}` holds {value!r:.60}, which is no time.")
         return int(times.ticks[0]) // (1000 if times.type.unit == "ns" else 1)
+
+
+def _with_other_iso_spellings(times: instants.Times, column: pa.ChunkedArray) -> instants.Times:
+    """A column is read in one spelling, but events may mix times with and without a zone."""
+    ticks, unreadable = times.ticks.copy(), []
+    scale = 1000 if times.type.unit == "ns" else 1
+    texts = coding.plain(column).take(times.unreadable).to_pylist()
+    for row, text in zip(times.unreadable.tolist(), texts, strict=True):
+        try:
+            ticks[row] = _since_epoch(datetime.datetime.fromisoformat(text)) * scale
+        except ValueError, OverflowError:
+            unreadable.append(row)
+    return times._replace(ticks=ticks, unreadable=np.array(unreadable, np.int64))
+
+
+def _since_epoch(time: datetime.datetime) -> int:
+    return (time - (_NAIVE_EPOCH if time.tzinfo is None else EPOCH)) // _MICROSECOND
 
 
 def is_missing(value: Any) -> bool:

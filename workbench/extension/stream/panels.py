@@ -50,14 +50,14 @@ def read_records(kind: str, stream: Stream, rules: Sequence[Rule]) -> Any:
             return [
                 {"rule": rule.name, **event} if len(rules) > 1 else event
                 for rule in rules
-                for event in list(rule.runner.late.entries)[-SHOWN_ROWS:]
+                for event in rule.runner.late.read(SHOWN_ROWS)
             ]
         case "rejected":
-            return stream.rejects().to_arrow()[-SHOWN_ROWS:]
+            return stream.rejects(last=SHOWN_ROWS).to_arrow()
         case "failures":
-            return stream.failures().to_arrow()[-SHOWN_ROWS:]
+            return stream.failures(last=SHOWN_ROWS).to_arrow()
         case "unsent":
-            return stream.unsent().to_arrow()[-SHOWN_ROWS:]
+            return stream.unsent(last=SHOWN_ROWS).to_arrow()
     return []
 
 

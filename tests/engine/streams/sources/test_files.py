@@ -142,3 +142,14 @@ def test_a_cell_run_twice_goes_on_where_the_first_run_was(tmp_path):
         append(path, lines(number), stream.attach(path))
     stream.close()
     assert (seen, wb.sources.running()) == ([0, 100], [])
+
+
+@pytest.mark.parametrize(
+    "content", [lines(0, 1).strip(), "timestamp,n\n0,0\n1,1"], ids=["json", "csv"]
+)
+def test_a_flush_takes_a_last_line_without_a_line_end(stream, rows, tmp_path, content):
+    (path := tmp_path / "events.log").write_text(content)
+    stream.attach(path).catch_up(30)
+    assert rows("n") == [0]
+    stream.flush()
+    assert rows("n") == [0, 1]

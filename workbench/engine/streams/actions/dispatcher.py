@@ -112,18 +112,18 @@ class Dispatcher:
             raise StreamError(f"A subscriber must be a function, not a {type(callback).__name__}.")
         return self._alert_sender.subscribe(callback)
 
-    def alerts(self) -> Result:
-        return self._journals[_ALERTS].read()
+    def alerts(self, *, last: int | None = None) -> Result:
+        return self._journals[_ALERTS].read(last)
 
-    def logs(self) -> Result:
-        return self._journals[_LOG].read()
+    def logs(self, *, last: int | None = None) -> Result:
+        return self._journals[_LOG].read(last)
 
-    def unsent(self) -> Result:
+    def unsent(self, *, last: int | None = None) -> Result:
         """The messages that were only recorded, as they would have been sent."""
-        return self._journals[_NOWHERE].read()
+        return self._journals[_NOWHERE].read(last)
 
-    def failures(self) -> Result:
-        return self._failures.read()
+    def failures(self, *, last: int | None = None) -> Result:
+        return self._failures.read(last)
 
     @property
     def counts(self) -> dict[str, int]:

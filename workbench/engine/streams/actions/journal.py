@@ -1,6 +1,7 @@
 """The latest alerts, log records, failures or unsent messages, and how many there have been."""
 
 import datetime
+import math
 import threading
 from collections import deque
 from collections.abc import Callable, Mapping
@@ -9,9 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from workbench.engine.streams.actions.messages import Batch, Message, messages
+from workbench.engine.streams.latest import KEPT, how_many
 from workbench.engine.tables.result import Result
-
-KEPT = 10_000
 
 type Columns = Mapping[str, Callable[[Message], Any]]
 
@@ -61,10 +61,18 @@ class Journal:
             while self._held - len(self._batches[0]) >= KEPT:
                 self._held -= len(self._batches.popleft())
 
-    def read(self) -> Result:
+    def read(self, last: int | None = None) -> Result:
+        """Only the rows behind the `last` messages are turned into text."""
+        wanted = how_many(last, KEPT)
+        batches, lacking = [], wanted
         with self._lock:
-            batches = list(self._batches)
-        latest = messages(batches, to_show=True)[-KEPT:]
+            for batch in reversed(self._batches):
+                if lacking <= 0:
+                    break
+                rows = math.ceil(lacking / len(batch.actions))
+                batches.append(batch.part(max(0, batch.rows.num_rows - rows)))
+                lacking -= len(batch)
+        latest = messages(batches[::-1], to_show=True)[-wanted:]
         columns = {}
         for name, value_of in self._columns.items():
             type = pa.timestamp("us", "UTC") if name == "time" else pa.large_string()

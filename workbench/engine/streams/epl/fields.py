@@ -67,9 +67,6 @@ class Fields:
         hint = hint or f"{suggest(path[-1], known, 'fields')} Text goes in 'single quotes'."
         message = f"The events have no field `{'.'.join(path)}`."
         error = QueryError(message, span, hint=hint.lstrip())
-        # Other letter case, or swapped letters, is a slip rather than a field still to come.
-        letters = sorted(path[-1].lower())
-        is_slip = len(letters) > 3 and any(sorted(name.lower()) == letters for name in known)
-        if self._layout.complete or is_slip:
+        if self._layout.complete:
             raise error
         self.unseen[path] = error

@@ -1,6 +1,7 @@
 """From a rule's text to its outline, and from that to the plan with the result's columns."""
 
 import contextlib
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -76,6 +77,8 @@ def located_in(text: str) -> Iterator[None]:
         yield
     except QueryError as error:
         error.hint = error.hint.replace("Name its parts with LET.", "Let one rule feed another.")
+        # A field that no event has filled yet is null, and is not the operand at fault.
+        error.message = re.sub(r"(?<=cannot take )null and | and null(?=\.$)", "", error.message)
         raise error.locate(text) from error.__cause__
     except RecursionError:
         raise LimitError("The rule nests too deeply.") from None

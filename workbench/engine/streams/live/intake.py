@@ -1,5 +1,6 @@
 """Dicts and tables as batches with the stream's columns. What does not fit them is rejected."""
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -51,6 +52,7 @@ class Intake:
         self.is_declared = self.complete = declared is not None
         self.is_fresh = True
         self.wanted: Collection[str] | None = ()
+        self.misfits: Callable[[Layout], int] = lambda layout: 0
         self.has_nested = False
         self._schema: pa.Schema | None = None
 
@@ -167,13 +169,21 @@ class Intake:
         places_by_class: dict[type, list[int]] = {}
         for place, value in enumerate(values):
             places_by_class.setdefault(type(value), []).append(place)
-        parts = [
-            part
-            for places in places_by_class.values()
-            for part in self._read(name, values, places, problems)
-        ]
+        groups = list(places_by_class.values())
+        if self._types[name] == types.NULL and len(places_by_class.keys() - {_NONE}) > 1:
+            # The first group settles the type, and a stray "n/a" must not stop a rule that sums.
+            groups.sort(key=lambda places: self._misfits_of(name, values[places[0]]))
+        parts = [part for places in groups for part in self._read(name, values, places, problems)]
         joined = pa.concat_arrays([as_type(array, self._types[name]) for _, array in parts])
         return joined.take(np.argsort([place for places, _ in parts for place in places]))
+
+    def _misfits_of(self, name: str, value: Any) -> float:
+        """How many rules would stop if this value gave the field its type."""
+        try:
+            type = types.normalise(pa.scalar(value).type)
+        except (*_UNREADABLE, RecursionError):
+            return math.inf
+        return self.misfits(self.layout._replace(schema=pa.schema(self._types | {name: type})))
 
     def _read(
         self, name: str, values: list[Any], places: list[int], problems: dict[int, str]

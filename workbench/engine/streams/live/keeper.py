@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
@@ -16,6 +16,9 @@ from workbench.engine.streams.epl.planning import outline_rules
 from workbench.engine.streams.live import checkpoints, options
 from workbench.engine.streams.live.checkpoints import Saved
 from workbench.engine.streams.live.rule import Rule
+
+if TYPE_CHECKING:
+    from workbench.engine.streams.live.stream import Stream
 
 logger = logging.getLogger("workbench")
 
@@ -27,7 +30,7 @@ class Keeper:
     `positions` has a JSON value for each source, and `listeners` get those that were saved.
     """
 
-    def __init__(self, stream: Any, path: str | os.PathLike[str] | None, every: Any) -> None:
+    def __init__(self, stream: Stream, path: str | os.PathLike[str] | None, every: Any) -> None:
         self._stream = stream
         self.path = None if path is None else _as_path(path)
         self._seconds = None if every is None else options.seconds(every, "checkpoint_every")

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from workbench.engine.streams.actions import Dispatcher
+from workbench.engine.streams.latest import how_many
 from workbench.engine.streams.live.entrance import Entrance
 from workbench.engine.streams.live.inbox import Inbox
 from workbench.engine.streams.live.network import Network
@@ -51,36 +52,35 @@ class Ledger:
                 [(datetime.datetime.now(datetime.UTC), as_text(reason), as_text(event))]
             )
 
-    def rejects(self) -> Result:
+    def rejects(self, *, last: int | None = None) -> Result:
         """The latest events that could not be used, each with its reason."""
         with self.inbox.settled(), self._reject_lock:
-            rows = [dict(zip(REJECTS.names, entry, strict=True)) for entry in self.rejected.entries]
+            entries = self.rejected.read(last)
+        rows = [dict(zip(REJECTS.names, entry, strict=True)) for entry in entries]
         return Result(pa.Table.from_pylist(rows, REJECTS))
 
-    def alerts(self) -> Result:
+    def alerts(self, *, last: int | None = None) -> Result:
         with self.inbox.settled():
-            return self.dispatcher.alerts()
+            return self.dispatcher.alerts(last=last)
 
-    def logs(self) -> Result:
+    def logs(self, *, last: int | None = None) -> Result:
         with self.inbox.settled():
-            return self.dispatcher.logs()
+            return self.dispatcher.logs(last=last)
 
-    def unsent(self) -> Result:
+    def unsent(self, *, last: int | None = None) -> Result:
         """The messages that were only recorded, as they would have been sent."""
         with self.inbox.settled():
-            return self.dispatcher.unsent()
+            return self.dispatcher.unsent(last=last)
 
-    def failures(self) -> Result:
+    def failures(self, *, last: int | None = None) -> Result:
         """The latest failures of actions and of subscribers."""
         with self.inbox.settled():
-            of_actions = self.dispatcher.failures().to_arrow()
-            entries = [entry for rule in self.rules.values() for entry in rule.failures.entries]
+            of_actions = self.dispatcher.failures(last=last).to_arrow()
+            entries = [entry for rule in self.rules.values() for entry in rule.failures.read(last)]
         rows = [{**entry._asdict(), "action": "subscriber"} for entry in entries]
-        return Result(
-            pa.concat_tables([of_actions, pa.Table.from_pylist(rows, of_actions.schema)]).sort_by(
-                "time"
-            )
-        )
+        of_subscribers = pa.Table.from_pylist(rows, of_actions.schema)
+        table = pa.concat_tables([of_actions, of_subscribers]).sort_by("time")
+        return Result(table.slice(len(table) - how_many(last, len(table))))
 
     def subscribe_alerts(self, callback: Callable[[dict[str, Any]], object]) -> Callable[[], None]:
         """Call `callback` with each alert, on another thread. Returns a function that ends this."""

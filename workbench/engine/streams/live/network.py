@@ -6,10 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from workbench.engine.errors import StreamError, WorkbenchError
+from workbench.engine.errors import QueryError, StreamError, WorkbenchError
 from workbench.engine.streams import chaining
 from workbench.engine.streams.actions import Dispatcher
+from workbench.engine.streams.epl.fields import Layout
 from workbench.engine.streams.epl.keywords import MICROSECONDS
+from workbench.engine.streams.epl.planning import plan_rule
 from workbench.engine.streams.live.intake import Batch, Intake, Reject
 from workbench.engine.streams.live.rule import Rule
 from workbench.engine.streams.live.runner import BEFORE_ALL
@@ -34,6 +36,17 @@ class Channel:
         plans = [rule.runner.plan for rule in rules]
         names = {name for plan in plans for name in plan.used_names}
         self.intake.want(None if any(plan.reads_everything for plan in plans) else names)
+        self.intake.misfits = self._misfits
+
+    def _misfits(self, layout: Layout) -> int:
+        """How many of the rules could not read such events."""
+        count = 0
+        for rule in self.running:
+            try:
+                plan_rule(rule.outline, layout)
+            except QueryError:
+                count += 1
+        return count
 
     @property
     def running(self) -> list[Rule]:
@@ -93,6 +106,7 @@ class Network:
         runner = rule.runner
         if runner.schema is not intake.schema:
             runner.adapt(intake.layout, intake.schema)
+            self._warn_of_slips(rule, intake.layout.schema.names)
         late_before = runner.late.total
         rule.events += len(batch.ticks)
         yield from runner.take(batch)
@@ -103,6 +117,14 @@ class Network:
             self._warn(
                 rule, "unseen", f"reads {fields}, which none of {rule.events:,} events has had."
             )
+
+    def _warn_of_slips(self, rule: Rule, known: list[str]) -> None:
+        """Not an error, as `item` may well be a field still to come beside `time`."""
+        for name in rule.unseen_fields:
+            letters = sorted(name.lower())
+            for other in (other for other in known if sorted(other.lower()) == letters):
+                text = f"reads `{name}`, which no event has had so far. Did you mean `{other}`?"
+                self._warn(rule, f"slip {name}", text)
 
     def _warn_of_a_leap(self, rule: Rule, earliest: int) -> None:
         runner, scale = rule.runner, rule.runner.plan.ticks_a_microsecond

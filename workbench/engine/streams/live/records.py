@@ -9,12 +9,12 @@ from typing import Any
 import pyarrow as pa
 
 from workbench.engine.errors import TableError
+from workbench.engine.streams.latest import KEPT, how_many
 from workbench.engine.streams.live.widening import conform
 from workbench.engine.streams.running.shelf import should_join
 from workbench.engine.tables import types
 from workbench.engine.tables.sources import RecordSource
 
-KEPT = 10_000
 LONGEST_TEXT = 2000
 
 
@@ -67,6 +67,10 @@ class Journal[T]:
         self.entries.extend(entries)
         self.total += count
 
+    def read(self, last: int | None = None) -> list[T]:
+        entries = list(self.entries)
+        return entries[len(entries) - how_many(last, len(entries)) :]
+
 
 class LatestRows:
     """The last `most` rows of a rule's result."""
@@ -93,7 +97,7 @@ class LatestRows:
 
     def table(self, schema: pa.Schema, last: int | None = None) -> pa.Table:
         """The rows with the columns of `schema`, which are those of the latest plan."""
-        wanted, batches, count = min(self._most, last or self._most), [], 0
+        wanted, batches, count = how_many(last, self._most), [], 0
         for batch in reversed(list(self._batches)):
             if count >= wanted:
                 break

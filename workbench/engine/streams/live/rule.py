@@ -3,7 +3,7 @@
 import datetime
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
@@ -15,6 +15,9 @@ from workbench.engine.streams.live.runner import BEFORE_ALL, Match, Runner
 from workbench.engine.streams.running.machine import END_OF_TIME
 from workbench.engine.streams.times import as_datetime
 from workbench.engine.tables.result import Result
+
+if TYPE_CHECKING:
+    from workbench.engine.streams.live.stream import Stream
 
 logger = logging.getLogger("workbench")
 
@@ -34,7 +37,7 @@ class _Subscriber(NamedTuple):
 class Rule:
     """Made by `Stream.rule`. `error` is what stopped it, if anything has."""
 
-    def __init__(self, name: str, outline: Outline, runner: Runner, stream: Any) -> None:
+    def __init__(self, name: str, outline: Outline, runner: Runner, stream: Stream) -> None:
         self.name = name
         self.outline, self.runner, self.stream = outline, runner, stream
         self.rows = LatestRows(stream.keep)
@@ -67,10 +70,10 @@ class Rule:
             logger.warning(message, self.name, f"{self.rows.total:,}", f"{len(table):,}")
         return Result(table)
 
-    def late(self) -> Result:
+    def late(self, *, last: int | None = None) -> Result:
         """The latest events that came after the watermark had passed them."""
         with self._inbox.settled():
-            return Result(table_of(list(self.runner.late.entries)))
+            return Result(table_of(self.runner.late.read(last)))
 
     def latest(self) -> list[Match]:
         """The last few rows, each with the latest events behind it."""

@@ -11,8 +11,9 @@ import pyarrow as pa
 from workbench.engine.streams.epl.fields import Layout
 from workbench.engine.streams.epl.outline import Outline
 from workbench.engine.streams.epl.planning import plan_rule
+from workbench.engine.streams.latest import KEPT
 from workbench.engine.streams.live.intake import Batch, Event, Reject
-from workbench.engine.streams.live.records import KEPT, Journal, dicts_of
+from workbench.engine.streams.live.records import Journal, dicts_of
 from workbench.engine.streams.live.waiting import Waiting
 from workbench.engine.streams.live.widening import conform
 from workbench.engine.streams.running.choosing import operator_for

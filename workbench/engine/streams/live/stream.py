@@ -228,7 +228,7 @@ class Stream(Ledger):
     def flush(self) -> None:
         """End the stream: sources stop, open windows give their rows, and actions finish."""
         self.refuse_in_subscriber("flush its stream")
-        self.attachments.stop()
+        self.attachments.flush()
         with self.inbox.settled():
             if not self.is_ended:
                 self.keeper.require_all_rules()

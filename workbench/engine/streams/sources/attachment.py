@@ -31,7 +31,7 @@ class Attachment:
         # When the latest read began, if it found nothing left to read.
         self._idle_at: float | None = None
         self._is_paused, self._is_stopped = is_paused, False
-        self._has_ended = False
+        self._has_ended = self._is_flushed = False
         self._woken, self._done = threading.Event(), threading.Event()
         self._turn = threading.RLock()
         self._thread = threading.Thread(target=self._run, name="workbench-source", daemon=True)
@@ -77,6 +77,11 @@ class Attachment:
         if not self.stream.inbox.is_worker and threading.current_thread() is not self._thread:
             self._done.wait()
 
+    def flush(self) -> None:
+        """Stop, and take a last line that has no line end."""
+        self._is_flushed = True
+        self.stop()
+
     def wait(self, timeout: float | None = None) -> bool:
         """Wait until the source has ended. False on a time-out. Raises what made it fail."""
         return self._wait(lambda: False, timeout)
@@ -119,6 +124,8 @@ class Attachment:
                         self._sit_out()
                     else:
                         self._take_turn()
+                if self._is_flushed and (rest := self.reader.unfinished()) is not None:
+                    self._deliver(rest)
             with self._noting_failure():
                 if (rest := self.reader.close()) is not None:
                     self._deliver(rest)

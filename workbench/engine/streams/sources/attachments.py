@@ -90,6 +90,10 @@ class Attachments:
         for attachment in self.active:
             attachment.stop()
 
+    def flush(self) -> None:
+        for attachment in self.active:
+            attachment.flush()
+
     def after_read(self) -> None:
         with self._timing:
             self._pass_idle_time()

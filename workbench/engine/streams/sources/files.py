@@ -192,6 +192,16 @@ class FileReader(Reader):
         self._seen = status.st_size, status.st_mtime_ns
         return None
 
+    def unfinished(self) -> Delivery | None:
+        if self._file is None:
+            return None
+        # If the file has changed since it ran dry, its writer may be in the middle of a line.
+        status = os.fstat(self._file.fileno())
+        if (status.st_size, status.st_mtime_ns) != self._seen:
+            return None
+        self._seen = None
+        return self._next(is_last=True)
+
     def _position(self) -> dict[str, Any]:
         return {"offset": self._offset, "mark": _digest(self._mark), "memory": self._decoder.memory}
 

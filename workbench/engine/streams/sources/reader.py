@@ -48,6 +48,10 @@ class Reader:
     def resume(self) -> None:
         """A pause is over."""
 
+    def unfinished(self) -> Delivery | None:
+        """The stream is being flushed: give a record that was only waiting for its end."""
+        return None
+
     def close(self) -> Delivery | None:
         """Let go of the source, and give what was taken from it and cannot be read again."""
         return None
