@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from workbench.engine.aql import clauses, collect, gathering, loops, plan, windows
+from workbench.engine.aql import clauses, collect, gathering, loops, plan, pushdown, windows
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.habits import refuse_habits
 from workbench.engine.aql.plan import Output
@@ -78,6 +78,7 @@ class _QueryBinder:
                 rows.row_variables.append(clause.name.name)
             case clauses.Filter():
                 condition = values.condition(clause.condition)
+                pushdown.push_filter(rows.plan, condition)
                 rows.plan = plan.Filter(rows.plan, condition)
             case clauses.Let():
                 self._let(clause)
@@ -86,6 +87,8 @@ class _QueryBinder:
                 rows.sort(rows.sort_keys(keys))
             case syntax.Limit():
                 skip, count = values.limit(clause)
+                if count is not None:
+                    pushdown.push_limit(rows.plan, rows.order, skip + count)
                 rows.plan = plan.Limit(rows.plan, rows.order, skip, count)
             case clauses.Collect():
                 self._in_preamble = False

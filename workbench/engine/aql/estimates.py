@@ -8,6 +8,7 @@ from workbench.engine.aql.plan import Plan
 from workbench.engine.errors import LimitError
 from workbench.engine.expressions import tree
 from workbench.engine.expressions.tree import Variable
+from workbench.engine.tables.pushdown import DeferredScan
 
 MOST_COMBINATIONS = 10**10
 FILTER_KEEPS = 0.25
@@ -77,7 +78,7 @@ def _matches_keys(condition: tree.Expr) -> bool:
 def describe(rows: Plan) -> str:
     match rows:
         case plan.Scan():
-            return f"scan {rows.label}" + _labels(rows.names, ": ")
+            return f"scan {rows.label}" + _labels(rows.names, ": ") + _pushed_down(rows)
         case plan.Join():
             return "combine"
         case plan.Filter():
@@ -96,6 +97,13 @@ def describe(rows: Plan) -> str:
             sets = f" in {len(rows.sets)} sets" if rows.sets else ""
             return "group" + _labels(rows.keys, " by ") + sets + _labels(rows.measures, ": ")
     return "start"
+
+
+def _pushed_down(rows: plan.Scan) -> str:
+    if not isinstance(rows.scan, DeferredScan) or not rows.scan.request.conditions:
+        return ""
+    columns = dict.fromkeys(condition.column for condition in rows.scan.request.conditions)
+    return f" (the source is given the filter on {', '.join(columns)})"
 
 
 def _labels(variables: Iterable[Variable], lead: str) -> str:

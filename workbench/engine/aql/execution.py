@@ -22,6 +22,7 @@ from workbench.engine.jobs import current_job
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Database
 from workbench.engine.tables.profile import Step
+from workbench.engine.tables.pushdown import DeferredScan
 from workbench.engine.tables.storage import from_stored
 
 if TYPE_CHECKING:
@@ -88,6 +89,7 @@ class Execution:
                 yield candidate
 
     def _run(self, output: Output, values: dict[str, Expr]) -> pa.Table:
+        self._fetch(output.plan)
         estimates.refuse_huge_joins(output.plan)
         with in_users_words():
             finished: dict[Plan, plan.Scan] = {}
@@ -96,6 +98,16 @@ class Execution:
                     finished[candidate.replaced] = result
             ready = self._shortcut(output, values, finished)
             return self._on_duckdb(output, values, finished) if ready is None else ready
+
+    def _fetch(self, rows: Plan) -> None:
+        """Bring deferred rows into memory, where the kernels can take them."""
+        for step in rows.walk():
+            if isinstance(step, plan.Scan) and isinstance(step.scan, DeferredScan):
+                started = time.perf_counter()
+                fetched = step.scan.fetched
+                seconds = time.perf_counter() - started
+                self.steps.append(_step(step, "source", fetched.row_count, seconds))
+                step.scan = fetched
 
     def _shortcut(
         self, output: Output, values: dict[str, Expr], finished: dict[Plan, plan.Scan]

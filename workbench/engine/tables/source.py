@@ -50,7 +50,10 @@ class Source(ABC):
 
     @abstractmethod
     def scan(self, columns: Sequence[str]) -> Scan:
-        """Prepare to read these columns. There may be none, when only the rows are counted."""
+        """Prepare to read these columns. There may be none, when only the rows are counted.
+
+        A source that can skip rows gives a `pushdown.DeferredScan`, and learns a query's filters.
+        """
 
     def to_arrow(self) -> pa.Table:
         return self.scan(self.names).read()
