@@ -17,6 +17,7 @@ from workbench.engine.errors import (
     ProcessError,
     QueryError,
     SchemaError,
+    StoreError,
     StreamError,
     TableError,
     TimedOut,
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.schemas.schema import Schema
+    from workbench.engine.store.store import Store
     from workbench.engine.streams.actions.outlets import Outlets
     from workbench.engine.streams.feeds.feed import Feed
     from workbench.engine.streams.live.stream import Stream
@@ -66,6 +68,7 @@ _MODULE_OF = {
     "Schema": "workbench.engine.schemas.schema",
     "SortedRange": "workbench.engine.streams.ranges.sorted_range",
     "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
+    "Store": "workbench.engine.store.store",
     "Stream": "workbench.engine.streams.live.stream",
     "Workspace": "workbench.engine.workspace",
     "anomalies": "workbench.engine.anomalies.detection",
@@ -75,6 +78,13 @@ _MODULE_OF = {
     "explore": "workbench.extension.explorer.widget",
     "forecast": "workbench.engine.forecasting.forecast",
     "read": "workbench.engine.tables.files",
+}
+# These modules compile as they are imported, which a notebook shows if it happens in a job.
+_KERNELS_OF = {
+    "Forecast": "workbench.engine.forecasting.models",
+    "Stream": "workbench.engine.streams.replay",
+    "epl": "workbench.engine.streams.replay",
+    "forecast": "workbench.engine.forecasting.models",
 }
 
 __all__ = [
@@ -102,6 +112,8 @@ __all__ = [
     "Schema",
     "SchemaError",
     "SortedRange",
+    "Store",
+    "StoreError",
     "Stream",
     "StreamError",
     "TableError",
@@ -126,14 +138,9 @@ def __getattr__(name: str) -> Any:
         return importlib.import_module(f"workbench.{name}")
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'workbench' has no attribute {name!r}")
-    if name in ("Stream", "epl") and hasattr(_running_shell(), "kernel"):
-        # Their kernels compile as they are imported, which a job shows.
+    if name in _KERNELS_OF and hasattr(_running_shell(), "kernel"):
         as_job = importlib.import_module("workbench.engine.jobs").as_job
-        as_job(importlib.import_module)("workbench.engine.streams.replay")
-    if name in ("Forecast", "forecast"):
-        importlib.import_module("workbench.engine.jobs").as_job(importlib.import_module)(
-            _MODULE_OF[name]
-        )
+        as_job(importlib.import_module)(_KERNELS_OF[name])
     value = getattr(importlib.import_module(_MODULE_OF[name]), name)
     if name in ("aql", "epl") and hasattr(_running_shell(), "kernel"):
         value = importlib.import_module("workbench.extension.progress").with_progress(value)

@@ -56,6 +56,10 @@ class SchemaError(WorkbenchError):
         self.row = row
 
 
+class StoreError(WorkbenchError):
+    """A stored table cannot be written or read as asked, or two tables cannot be compared."""
+
+
 class CubeError(WorkbenchError):
     """A cube is defined wrongly, or asked for something that it does not have."""
 

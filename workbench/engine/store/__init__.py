@@ -1,0 +1,1 @@
+"""Versioned tables on Delta Lake, and the differences between tables."""

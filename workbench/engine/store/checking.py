@@ -1,0 +1,93 @@
+"""What a write must pass before it touches the table, and the layout that it leads to."""
+
+from collections.abc import Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.errors import SchemaError, StoreError
+from workbench.engine.schemas.schema import Schema
+from workbench.engine.store import appearance
+from workbench.engine.store.encoding import convert_table
+from workbench.engine.store.layout import Layout
+from workbench.engine.tables import types
+
+# Delta's change data feed adds these.
+RESERVED = ("_change_type", "_commit_version", "_commit_timestamp")
+# In the name of a partition's folder, both mean null.
+NULL_PARTITIONS = ("", "__HIVE_DEFAULT_PARTITION__")
+
+
+def checked(
+    given: pa.Table, old: Layout | None, schema: Schema | None, table: str | None
+) -> tuple[Layout, pa.Table]:
+    """The layout after writing these rows, and the rows in its schema's types."""
+    declared = schema is not None or (old is not None and old.declared)
+    if old and table not in (None, old.table):
+        raise StoreError(f"The stored rows belong to the table `{old.table}`, not to `{table}`.")
+    if schema is None and old is None:
+        if not given.num_columns:
+            raise StoreError("A new table needs a column, and these rows have none.")
+        schema = Schema.infer(given.schema)
+    elif schema is None and old is not None:
+        schema = old.schema if declared else old.schema.extend(given.schema, table=old.table)
+    elif not isinstance(schema, Schema):
+        raise StoreError(f"`schema` must be a `wb.Schema`, not {type(schema).__name__}.")
+    assert schema is not None
+    if old:
+        old.schema.require_evolution(schema)
+    table = schema.table(old.table if old else table).name
+    rows = schema.validate(given, table=table)
+    _check_names(rows.schema, "")
+
+    earlier = old.columns.names if old else []
+    samples = {}
+    for at, (name, stored) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
+        column = given[name] if name in given.column_names else stored
+        if old and at < len(earlier):
+            sample = old.samples.get(earlier[at], pa.nulls(0, old.columns.types[at]))
+            samples[name] = appearance.next_sample(sample, column, stored)
+        elif old and schema.table(table).stored[at].default is not None:
+            samples[name] = pa.nulls(0, stored.type)  # old rows get a value that is not here
+        else:
+            samples[name] = appearance.first_sample(column, stored)
+    layout = Layout(schema, table, declared, samples)
+    return layout, convert_table(rows, layout.columns)
+
+
+def _check_names(fields: Sequence[pa.Field], prefix: str) -> None:
+    seen: dict[str, str] = {}
+    for field in fields:
+        path = prefix + field.name
+        if path.lower() in RESERVED or not field.name:
+            raise SchemaError(f"Delta Lake does not allow a column named `{path}`.", field=path)
+        other = seen.setdefault(field.name.lower(), path)
+        if other != path:
+            message = f"Delta Lake cannot tell the columns `{other}` and `{path}` apart."
+            raise SchemaError(message, field=path, hint="It ignores case. Rename one of them.")
+        inner = field.type
+        while types.is_array(inner):
+            inner = inner.value_type
+        if types.is_object(inner):
+            _check_names(inner, f"{path}.")
+
+
+def check_partitions(rows: pa.Table, partition_by: Sequence[str]) -> None:
+    if len(partition_by) == rows.num_columns:
+        raise StoreError("A table needs a column that is not in `partition_by`.")
+    for name in partition_by:
+        type = rows[name].type
+        if not (types.is_integer(type) or type in (types.STRING, types.BOOL, types.DATE)):
+            raise StoreError(
+                f"The column `{name}` is {type}, and cannot be in `partition_by`.",
+                hint="Partition by text, integers, bools or dates.",
+            )
+        if type == types.STRING:
+            row = pc.index(pc.is_in(rows[name], pa.array(NULL_PARTITIONS, type)), True).as_py()
+            if row >= 0:
+                raise SchemaError(
+                    f"The field `{name}` in row {row} is {rows[name][row].as_py()!r},"
+                    " which in a partition would come back as null.",
+                    field=name,
+                    row=row,
+                )

@@ -1,0 +1,251 @@
+"""One write to a table: checked first, and then committed by `deltalake` as one version."""
+
+import contextlib
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from deltalake import CommitProperties, DeltaTable, SessionConfig, write_deltalake
+from deltalake.table import TableMerger
+
+from workbench.engine.errors import StoreError, WorkbenchError
+from workbench.engine.jobs import current_job
+from workbench.engine.store import keys, matching
+from workbench.engine.store.layout import Layout
+from workbench.engine.store.log import FORMAT, NOTE, Log
+from workbench.engine.store.snapshot import Snapshot
+
+ROWS_PER_BATCH = 1 << 16
+# An upsert or delete writes again each file that it touches.
+FILE_BYTES = 16 << 20
+SETTINGS = {
+    "delta.enableChangeDataFeed": "true",
+    # Old commits hold the history, the schemas and the changes.
+    "delta.enableExpiredLogCleanup": "false",
+    "delta.targetFileSize": str(FILE_BYTES),
+}
+IN_ORDER = SessionConfig().with_target_partitions(1)
+NEW_ROWS = "the rows to write"
+
+
+class Writer:
+    """Makes the version after `current`, which is None for a new table. Hold the table's lock.
+
+    Rows come checked, in the schema's types of `layout`.
+    """
+
+    def __init__(
+        self, log: Log, current: Snapshot | None, layout: Layout, partition_by: Sequence[str] = ()
+    ) -> None:
+        self.log = log
+        self.current = current
+        self.layout = layout
+        self.partition_by = list(partition_by)
+        note = log.commit(current.version).note if current else {}
+        self.key: list[str] | None = note.get("key")
+        # Whether `key` is known to tell all rows apart, which spares diffs a look at the rest.
+        self.is_unique: bool = note.get("unique", False)
+        if current and self.key:
+            renamed = dict(zip(current.layout.columns.names, layout.columns.names, strict=False))
+            self.key = [renamed[name] for name in self.key]
+
+    def replace(self, rows: pa.Table, key: list[str] | None, mode: str) -> None:
+        self.key = key or self.key
+        self.is_unique = self._holds(lambda key: _require_new_keys(rows, key), required=bool(key))
+        self._write(rows, mode, overwrite=True)
+
+    def append(self, rows: pa.Table, key: list[str] | None) -> None:
+        if key:
+            self._adopt(key)
+        if self.is_unique:
+            self.is_unique = self._holds(lambda key: self._refuse_known(rows, key), bool(key))
+        if self._can_keep_files:
+            self._write(rows, "append", overwrite=False)
+        else:
+            self._write(pa.concat_tables([self._stored(), rows]), "append", overwrite=True)
+
+    def upsert(self, rows: pa.Table, key: list[str], given: Sequence[str]) -> None:
+        """Rows that exist keep their values in the columns that are not `given`."""
+        _require_new_keys(rows, key)
+        self._adopt(key)
+        if not self._can_keep_files:
+            self._write(_upserted(self._stored(), rows, key, given), "upsert", overwrite=True)
+        elif not len(rows):
+            self._write(rows, "upsert", overwrite=False)
+        else:
+            values = {name: f"source.{_quoted(name)}" for name in rows.column_names}
+            with self._committing():
+                merge = self._merge(rows, key, "=", "upsert")
+                merge.when_matched_update({_quoted(name): values[name] for name in given})
+                merge.when_not_matched_insert({_quoted(name): values[name] for name in values})
+                merge.execute()
+
+    def delete(self, rows: pa.Table) -> None:
+        """Delete every row that equals one of these in their columns."""
+        if not len(rows):
+            return
+        _, firsts = np.unique(matching.row_codes(rows.columns).numbers, return_index=True)
+        equals = "IS NOT DISTINCT FROM" if any(column.null_count for column in rows) else "="
+        with self._committing():
+            merge = self._merge(rows.take(firsts), rows.column_names, equals, "delete")
+            merge.when_matched_delete().execute()
+
+    def compact(self) -> None:
+        with self._committing():
+            self._delta().optimize.compact(
+                commit_properties=self._properties("compact"), session_config=IN_ORDER
+            )
+
+    @property
+    def _existing(self) -> Snapshot:
+        assert self.current is not None
+        return self.current
+
+    @property
+    def _can_keep_files(self) -> bool:
+        return self.layout.reads_files_of(self._existing.layout)
+
+    def _delta(self) -> DeltaTable:
+        return self.log.open(self._existing.version)
+
+    def _stored(
+        self, columns: Sequence[str] | None = None, where: pc.Expression | None = None
+    ) -> pa.Table:
+        """The table's rows under the new layout. `where` may leave some out."""
+        old = self._existing
+        if columns and self._can_keep_files and set(columns) <= set(old.layout.columns.names):
+            return old.read(columns, where)
+        rows = self.layout.adapt(old.read(old.layout.columns.names), old.layout)
+        return rows.select(columns) if columns else rows
+
+    def _adopt(self, key: list[str]) -> None:
+        if not (self.is_unique and set(key) == set(self.key or ())):
+            keys.require_unique(self._stored(key), f"the table `{self.log.name}`")
+        self.key, self.is_unique = key, True
+
+    def _holds(self, check: Callable[[list[str]], None], required: bool) -> bool:
+        """Whether a check of the key passes. It may fail unless this write named the key."""
+        if not self.key:
+            return False
+        try:
+            check(self.key)
+        except StoreError:
+            if required:
+                raise
+            return False
+        return True
+
+    def _refuse_known(self, rows: pa.Table, key: list[str]) -> None:
+        _require_new_keys(rows, key)
+        new = rows.select(key)
+        old = self._stored(key, _within_range(self.layout.encode(new)))
+        known, wanted = matching.shared_codes(old, new)
+        clashes = np.flatnonzero(np.isin(wanted.numbers, known.numbers, kind="table"))
+        if len(clashes):
+            raise StoreError(
+                f"Duplicate key {keys.shown(new, clashes[0])} in row {clashes[0]} of {NEW_ROWS}:"
+                f" the table `{self.log.name}` has it already.",
+                hint='To update that row, write with `mode="upsert"`.',
+            )
+
+    def _write(self, rows: pa.Table, mode: str, *, overwrite: bool) -> None:
+        rows = self.layout.encode(rows)
+        job = current_job()
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for batch in rows.to_batches(ROWS_PER_BATCH):
+                job.check()
+                yield batch
+
+        options: dict[str, Any] = {
+            "mode": "overwrite" if overwrite else "append",
+            "schema_mode": "overwrite" if overwrite else "merge" if self._adds_columns else None,
+        }
+        if self.current is None:
+            options = {"mode": "error", "configuration": SETTINGS}
+        with self._committing():
+            write_deltalake(
+                self._delta() if self.current else self.log.folder,
+                pa.RecordBatchReader.from_batches(rows.schema, batches()),
+                partition_by=self.partition_by,
+                commit_properties=self._properties(mode),
+                session_config=IN_ORDER,
+                **options,
+            )
+
+    @property
+    def _adds_columns(self) -> bool:
+        return bool(self.current) and self._existing.layout.columns != self.layout.columns
+
+    def _merge(self, rows: pa.Table, on: Sequence[str], equals: str, mode: str) -> TableMerger:
+        tests = (f"(target.{name} {equals} source.{name})" for name in map(_quoted, on))
+        return self._delta().merge(
+            self.layout.encode(rows),
+            " AND ".join(tests),
+            source_alias="source",
+            target_alias="target",
+            merge_schema=self._adds_columns,
+            # Only then does the merge skip files by the range of the keys.
+            streamed_exec=False,
+            commit_properties=self._properties(mode),
+        )
+
+    def _properties(self, mode: str) -> CommitProperties:
+        note = {"format": FORMAT, "mode": mode, "key": self.key, "unique": self.is_unique}
+        note["layout"] = self.layout.to_plain()
+        if self.current and (last := self.log.commit(self.current.version).note):
+            holder = last.get("layout_of", self.current.version)
+            if self.log.commit(holder).note["layout"] == note["layout"]:
+                del note["layout"]
+                note["layout_of"] = holder
+        # No retry: the checks were made against `current`, and another program has changed it.
+        return CommitProperties({NOTE: note}, max_commit_retries=0)
+
+    @contextlib.contextmanager
+    def _committing(self) -> Iterator[None]:
+        job = current_job()
+        job.report(f"Writing {self.log.name}")
+        try:
+            yield
+        except WorkbenchError:
+            raise
+        except Exception as error:  # deltalake also raises the plain kind
+            job.check()
+            message = f"The table `{self.log.name}` cannot be written: {error!s:.300}"
+            raise StoreError(message) from None
+
+
+def _require_new_keys(rows: pa.Table, key: list[str]) -> None:
+    keys.require_unique(rows.select(key), NEW_ROWS)
+
+
+def _quoted(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _within_range(rows: pa.Table) -> pc.Expression:
+    """A test that all these rows pass, by which files can be skipped."""
+    tests = []
+    for name, column in zip(rows.column_names, rows.columns, strict=True):
+        if not pa.types.is_nested(column.type):
+            least, most = pc.min_max(column).values()
+            tests += [pc.field(name) >= least, pc.field(name) <= most]
+    return functools.reduce(operator.and_, tests, pc.scalar(True))
+
+
+def _upserted(old: pa.Table, new: pa.Table, key: list[str], given: Sequence[str]) -> pa.Table:
+    old_codes, new_codes = matching.shared_codes(old.select(key), new.select(key))
+    matches = keys.rows_by_code(old.select(key), old_codes, "the table")[new_codes.numbers]
+    new_rows = len(old) + np.arange(len(new))
+    updated = np.arange(len(old))
+    updated[matches[matches >= 0]] = new_rows[matches >= 0]
+    inserted = new_rows[matches < 0]
+    if_given = np.concatenate([updated, inserted])
+    otherwise = np.concatenate([np.arange(len(old)), inserted])
+    both = pa.concat_tables([old, new])
+    names = both.column_names
+    return pa.table({n: both[n].take(if_given if n in given else otherwise) for n in names})
