@@ -29,7 +29,7 @@ def marked(found):
 
 def test_a_busy_night_stands_out_whatever_the_order_gaps_and_clock_changes():
     times = pd.date_range("2026-02-02", periods=24 * 84, freq="h", tz="Europe/Berlin")
-    usual = 30 * ((times.hour >= 8) & (times.hour < 18)) + 20 * (times.dayofweek < 5)
+    usual = 30 * ((times.hour >= 8) & (times.hour < 18)) + 20 * (times.day_of_week < 5)
     frame = pd.DataFrame({"t": times, "v": usual + noise(len(times))})
     night = pd.Timestamp("2026-03-11 03:00", tz="Europe/Berlin")
     frame.loc[frame.t == night, "v"] += 15
@@ -92,6 +92,62 @@ def test_five_points_and_a_missing_time():
     found = detect([10, 11, 90, 10, 12, 500], [1, 2, 3, 4, 5, None])
     assert marked(found) == [2]
     assert found.to_list()[-1]["score"] is None
+
+
+@pytest.mark.parametrize("size", [60, 1000])
+@pytest.mark.parametrize("slope", [0.5, -3, 100])
+def test_a_trend_is_no_anomaly_and_hides_none(size, slope):
+    values = slope * np.arange(size) + noise(size)
+    values[[size // 2, -1]] += 15
+    assert marked(detect(values)) == [size // 2, size - 1]
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_a_trend_may_go_on_or_pause_in_a_gap(goes_on):
+    times = np.r_[:150, 250:400]
+    assert detect(3 * (times if goes_on else np.arange(300)) + noise(300), times).count == 0
+
+
+def test_many_spikes_do_not_hide_each_other():
+    values, places = noise(200), [9, 30, 39, 46, 74, 78, 89, 120, 161, 197]
+    values[places] += 15
+    assert marked(detect(values)) == places
+
+
+def test_a_sentinel_hides_nothing():
+    values = noise(100)
+    values[[5, 50]] = 1e15, 30
+    assert marked(detect(values)) == [5, 50]
+
+
+def test_a_season_of_exactly_52_weeks():
+    values = 30 * (np.arange(208) % 52 == 50) + 10 * wave(208, 52) + noise(208)
+    values[80] += 12
+    assert marked(detect(values, pd.date_range("2020", periods=208, freq="W"))) == [80]
+
+
+def test_months_on_the_30th():
+    times = [pd.Timestamp("2020-01-30") + pd.DateOffset(months=at) for at in range(48)]
+    values = 40 * (np.arange(48) % 12 == 11) + np.arange(48) + noise(48)
+    values[17] += 15
+    assert marked(detect(values, times)) == [17]
+
+
+def test_a_stuck_sensor_is_marked_and_an_idle_one_is_not():
+    values = noise(3000)
+    values[1000:1030], values[2000:2030] = 0.25, 0
+    assert marked(detect(values, pd.to_timedelta(np.arange(3000), "s"))) == [*range(1001, 1030)]
+
+
+def test_the_first_of_its_kind_outranks_a_repeat():
+    values = noise(3000)
+    values[[1000, 2000]] = 20, 22
+    assert [row["t"] for row in detect(values).top(2).to_list()] == [1000, 2000]
+
+
+def test_three_points_are_ranked_but_never_marked():
+    found = detect([1, 100, 1])
+    assert (found.count, found.top(1).to_list()[0]["v"]) == (0, 100)
 
 
 def test_labelled_incidents():

@@ -40,7 +40,7 @@ def test_rules_match_scipy_in_each_group(method):
 
 
 def test_the_forest_and_lof_are_those_of_scikit_learn():
-    frame = cloud()
+    frame = cloud(7000)
     scaled = ((frame - frame.median()) / stats.median_abs_deviation(frame, scale="normal")).values
     forest = -IsolationForest(random_state=0).fit(scaled).score_samples(scaled)
     factors = -LocalOutlierFactor().fit(scaled).negative_outlier_factor_
@@ -80,6 +80,14 @@ def test_awkward_groups_do_not_disturb_each_other(method):
     assert len(wb.anomalies(cloud()[:0], method=method).top()) == 0
 
 
+def test_auto_sees_an_odd_combination_of_ordinary_values():
+    frame = cloud(2000).assign(b=lambda it: it.a + it.b / 20)
+    frame.loc[7] = 1.5, -1.5
+    found = wb.anomalies(frame).to_pandas()
+    assert found.score.idxmax() == 7
+    assert found.is_anomaly[7]
+
+
 def test_a_column_called_score_is_kept():
     found = wb.anomalies([{"score": 1}, {"score": 3}], "score", method="zscore").to_pandas()
     assert (found.input_score.tolist(), found.score.tolist()) == ([1, 3], [1, 1])
@@ -106,7 +114,7 @@ def test_mistakes_are_named(options, message):
 @pytest.mark.parametrize("method", ["auto", "mad"])
 def test_aql_gives_the_same_scores(method):
     frame = cloud().assign(g=np.arange(400) // 100, t=np.arange(400))
-    query = "FOR r IN rows COLLECT g = r.g INTO all = r.a RETURN ANOMALY_SCORE(all, @method)"
+    query = "FOR r IN rows COLLECT g = r.g INTO own = r.a RETURN ANOMALY_SCORE(own, @method)"
     scores = wb.aql(query, {"rows": frame}, {"method": method}).to_list()
     found = wb.anomalies(frame, "a", time="t", by="g", method=method)
     np.testing.assert_allclose(np.concatenate(scores), found.to_pandas().score)

@@ -15,6 +15,8 @@ from workbench.engine.tables.sources import as_source
 
 # `auto` asks for more than the textbook 3.5, which marks several rows in any large normal table.
 AUTO_MAD_THRESHOLD = 5.0
+# Only LOF sees an odd combination of ordinary values, and three like rules would outvote it.
+AUTO_WEIGHTS = {"mad": 1.0, "isolation_forest": 0.5, "lof": 1.5}
 
 
 @as_job
@@ -33,7 +35,7 @@ def anomalies(
     `method` is "zscore", "mad", "iqr", "isolation_forest", "lof", "ensemble" (with `weights`) or
     "seasonal". "auto" is "seasonal" with `time`, else "mad" for one column and "ensemble" for more.
 
-    >>> rows = [{"day": day, "orders": 90 if day == 20 else 10 + day % 2} for day in range(40)]
+    >>> rows = [{"day": day, "orders": 90 if day == 20 else 10} for day in range(40)]
     >>> [(row["day"], row["expected"]) for row in anomalies(rows, time="day").top(1).to_list()]
     [(20, 10.0)]
     """
@@ -97,7 +99,7 @@ def _settle(
     usual = None
     if method == "auto":
         if weights is not None or (columns > 1 and not has_time):
-            method = "ensemble"
+            method, weights = "ensemble", AUTO_WEIGHTS if weights is None else weights
         elif has_time:
             method = "seasonal"
         else:

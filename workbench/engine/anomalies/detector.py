@@ -173,7 +173,9 @@ class AnomalyDetector:
 
 def _count(value: Any, name: str, most: int) -> int:
     if not isinstance(value, int | np.integer) or not 2 <= value <= most:
-        raise AnomalyError(f"`{name}` must be a whole number from 2 to {most:,}, not {value!r:.40}.")
+        raise AnomalyError(
+            f"`{name}` must be a whole number from 2 to {most:,}, not {value!r:.40}."
+        )
     return int(value)
 
 

@@ -46,7 +46,9 @@ def _scores(arrays: pa.Array, chosen: pa.Array) -> pa.Array:
         groups = methods.Groups(values[None, rows], _offsets(lengths[uses]), rows.astype(float))
         scores[rows] = mark(groups, method, methods.THRESHOLDS[method])[0].scores
     flat = pa.array(scores, from_pandas=True)
-    return pa.LargeListArray.from_arrays(_offsets(lengths), flat, mask=arrays.is_null()).cast(SCORES)
+    return pa.LargeListArray.from_arrays(_offsets(lengths), flat, mask=arrays.is_null()).cast(
+        SCORES
+    )
 
 
 def _offsets(lengths: np.ndarray) -> np.ndarray:

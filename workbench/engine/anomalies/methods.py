@@ -24,6 +24,7 @@ THRESHOLDS = {
 }
 EQUAL_WEIGHTS = dict.fromkeys(("zscore", "mad", "iqr", "isolation_forest", "lof"), 1.0)
 NEIGHBOURS = 20
+QUERIES_A_TASK, ROWS_A_TASK = 2_000, 25_000
 FEWEST_TO_LEARN = 4
 STAGE = "Looking for anomalies"
 
@@ -162,19 +163,24 @@ def _isolation(points: np.ndarray) -> np.ndarray:
     from sklearn.ensemble import IsolationForest
 
     forest = IsolationForest(random_state=0).fit(points)
-    starts = range(0, len(points), threads.MORSEL_ROWS // 2)
-    parts = np.split(points, starts[1:])
+    parts = np.split(points, range(ROWS_A_TASK, len(points), ROWS_A_TASK))
     tasks = [functools.partial(forest.score_samples, part) for part in parts]
-    return -np.concatenate(threads.run_all(STAGE, tasks, len(points)))
+    return -np.concatenate(threads.run_all(STAGE, tasks, len(points) * forest.n_estimators))
 
 
 def _local_outliers(points: np.ndarray) -> np.ndarray:
-    from sklearn.neighbors import LocalOutlierFactor
+    """scikit-learn's factor, but searched for in parts, so that an interrupt is heard."""
+    from sklearn.neighbors import NearestNeighbors
 
     # Copies of a point have an infinite density, which would make all their neighbours outliers.
     distinct, places = np.unique(points, axis=0, return_inverse=True)
     if len(distinct) <= FEWEST_TO_LEARN:
         return 1 + np.abs(points).max(axis=1) / THRESHOLDS["mad"]
-    neighbours = min(NEIGHBOURS, len(distinct) // 2)
-    model = LocalOutlierFactor(neighbours, n_jobs=current_job().threads).fit(distinct)
-    return -model.negative_outlier_factor_[places]
+    index = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(distinct) // 2) + 1).fit(distinct)
+    parts = np.split(distinct, range(QUERIES_A_TASK, len(distinct), QUERIES_A_TASK))
+    tasks = [functools.partial(index.kneighbors, part) for part in parts]
+    found = threads.run_all(STAGE, tasks, len(distinct) * NEIGHBOURS)
+    # Each point is its own nearest neighbour.
+    distances, neighbours = (np.concatenate(it)[:, 1:] for it in zip(*found, strict=True))
+    reach = np.maximum(distances, distances[:, -1][neighbours]).mean(axis=1) + 1e-10
+    return (reach * (1 / reach)[neighbours].mean(axis=1))[places]

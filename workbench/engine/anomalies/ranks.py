@@ -115,10 +115,21 @@ def difference(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 @part_of_kernel
+def _size_at(values: np.ndarray, share: float) -> float:
+    """The size that this share of the values stays within, from a sample if they are many."""
+    stride = len(values) // 4099 + 1
+    sizes = np.empty(len(values) // stride)
+    for at in range(len(sizes)):
+        sizes[at] = abs(values[at * stride])
+    return select(sizes, int(share * (len(sizes) - 1)))
+
+
+@part_of_kernel
+def median_size(values: np.ndarray) -> float:
+    return _size_at(values, 0.5)
+
+
+@part_of_kernel
 def usual_limit(misses: np.ndarray) -> float:
     """A size that ordinary misses stay within: about three and a half normal deviations."""
-    stride = len(misses) // 4099 + 1
-    sizes = np.empty(len(misses) // stride)
-    for at in range(len(sizes)):
-        sizes[at] = abs(misses[at * stride])
-    return 2 * select(sizes, int(0.92 * (len(sizes) - 1)))
+    return 2 * _size_at(misses, 0.92)

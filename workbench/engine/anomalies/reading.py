@@ -47,7 +47,8 @@ def times_of(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray
 
     Instants become seconds on their zone's clock, since daily patterns follow that.
     """
-    if types.is_number(types.normalise(column.type)):
+    type = types.normalise(column.type)
+    if types.is_number(type) or types.is_duration(type):
         numbers = numbers_of(column, name)
         return numbers, numbers, False
     times = read_times(column, name, unit=None, dayfirst=None)

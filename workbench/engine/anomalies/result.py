@@ -67,7 +67,9 @@ class Anomalies(Result):
             raise AnomalyError(f"`count` must be a whole number, not {count}.")
         scores = self._table["score"].to_numpy()
         rows = np.flatnonzero(~np.isnan(scores))
-        return Result(self._table.take(rows[np.argsort(-scores[rows], kind="stable")][: int(count)]))
+        return Result(
+            self._table.take(rows[np.argsort(-scores[rows], kind="stable")][: int(count)])
+        )
 
     def group_keys(self) -> pa.Table:
         """The `by` columns, with a row for each group."""

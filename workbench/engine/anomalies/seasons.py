@@ -182,13 +182,40 @@ def _sharpened(correlations: np.ndarray, lag: int, longest: int) -> float:
 
 
 @part_of_kernel
+def _explained(clock: np.ndarray, swings: np.ndarray, period: float) -> float:
+    """How alike the swings are at the same place in different cycles."""
+    points, offsets = _by_phase(clock, period)
+    limit, total = 4 * usual_limit(swings) or np.inf, 0.0
+    for place in range(len(offsets) - 1):
+        together = squares = 0.0
+        for point in points[offsets[place] : offsets[place + 1]]:
+            swing = min(max(swings[point], -limit), limit)
+            together += swing
+            squares += swing * swing
+        total += (together * together - squares) / max(offsets[place + 1] - offsets[place] - 1, 1)
+    return total
+
+
+@part_of_kernel
+def _nearby_whole(clock: np.ndarray, swings: np.ndarray, period: float, reach: int) -> float:
+    """The period, or a whole one near it that fits better, as 52 weeks may in place of a year."""
+    size = min(len(swings), LONGEST_SEARCH)
+    best, most = period, _explained(clock[:size], swings[:size], period)
+    for whole in range(int(period + 0.5) - reach, int(period + 0.5) + reach + 1):
+        explained = _explained(clock[:size], swings[:size], float(whole))
+        if explained > most:
+            best, most = float(whole), explained
+    return best
+
+
+@part_of_kernel
 def take_out_seasons(
     clock: np.ndarray, values: np.ndarray, calendar: np.ndarray, periods: np.ndarray
 ) -> np.ndarray:
     """The values without their seasons, whose lengths go into `periods`.
 
-    It tries the `calendar` periods, then those that show in what is left. A season stays only if
-    other cycles predict each cycle.
+    It tries the `calendar` periods, of which the year is last, then those that show in what is left.
+    A season stays only if other cycles predict each cycle.
     """
     size = len(values)
     rest, effects = values.copy(), np.zeros((MOST_SEASONS, size))
@@ -201,7 +228,12 @@ def take_out_seasons(
         gain = 0.0
         if 1.9 < period <= (clock[-1] + 1) / FEWEST_CYCLES:
             half = max(2, int(min(period, period * size / (clock[-1] + 1))))
-            learnt, gain = _learn(clock, difference(rest, running_median(rest, half)), period)
+            swings = difference(rest, running_median(rest, half))
+            if searching:
+                period = _nearby_whole(clock, swings, period, min(int(period / 40), 4))
+            elif attempt == len(calendar) - 1:
+                period = _nearby_whole(clock, swings, period, 0)
+            learnt, gain = _learn(clock, swings, period)
         if gain > LEAST_GAIN + (8 if searching else 3) / size:
             for at in range(size):
                 effects[found, at] = learnt[at]
