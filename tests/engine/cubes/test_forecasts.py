@@ -35,4 +35,11 @@ def test_a_measure_that_does_not_add_up(sales):
     cube = wb.Cube(sales, ["region", "sold_at"], {"mean": "AVG(revenue)"})
     found = cube.forecast("mean", 1, filters={"region": "North"})
     north = sales.query("region == 'North'").resample("MS", on="sold_at").revenue.mean()
-    np.testing.assert_allclose(found.history.to_pandas().actual, north)
+    np.testing.assert_allclose(found.history.to_pandas().actual, north[:-1])
+
+
+def test_an_unfinished_month_is_no_collapse_of_a_distinct_count(sales):
+    cube = wb.Cube(sales, ["region", "sold_at"], {"orders": "COUNT_DISTINCT(order_id)"})
+    found = cube.forecast("orders", 1, by="region")
+    assert set(found.to_pandas().sold_at.astype(str)) == {"2026-12-01"}
+    assert "unfinished" in found.notes[0]

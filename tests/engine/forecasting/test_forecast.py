@@ -58,8 +58,10 @@ def test_wrong_options(options, message):
 
 def test_hours_have_two_seasons_as_in_mstl():
     times = pd.date_range("2024-01-01", periods=168 * 6, freq="h")
-    shape = 50 + 10 * np.sin(times.hour * np.pi / 12) - 15 * (times.dayofweek > 4)
-    frame = pd.DataFrame({"t": times, "v": shape + np.random.default_rng(0).normal(size=len(times))})
+    shape = 50 + 10 * np.sin(times.hour * np.pi / 12) - 15 * (times.day_of_week > 4)
+    frame = pd.DataFrame(
+        {"t": times, "v": shape + np.random.default_rng(0).normal(size=len(times))}
+    )
     found = wb.forecast(frame[:-168], 168)
     assert found.seasons == (24, 168)
     assert np.abs(found.to_pandas().forecast - np.array(shape[-168:])).mean() < 1
@@ -89,7 +91,9 @@ def test_the_season_of_plain_steps_is_found(season):
 def test_backtests_never_see_the_future():
     frame = months().drop([46, 47])  # a gap at the cut-off
     changed = frame.assign(v=frame.v.where(frame.index < 48, 1e6))
-    before, after = (wb.forecast(it, 12).backtest(2).forecasts.to_pandas() for it in (frame, changed))
+    before, after = (
+        wb.forecast(it, 12).backtest(2).forecasts.to_pandas() for it in (frame, changed)
+    )
     columns = ["t", "cutoff", "forecast", "lower", "upper"]
     pd.testing.assert_frame_equal(before[columns], after[columns])
     alone = wb.forecast(frame[:36], 12).to_pandas()
@@ -104,7 +108,9 @@ def test_backtest_errors():
     assert errors["rmse"] == pytest.approx(np.sqrt((misses**2).mean()))
     assert errors["mape"] == pytest.approx(100 * (misses / values[-6:]).mean())
     assert errors["smape"] == pytest.approx(200 * (misses / (values[-6:] + values[-7])).mean())
-    assert errors["mase"] == pytest.approx(misses.mean() / np.abs(values[12:54] - values[:42]).mean())
+    assert errors["mase"] == pytest.approx(
+        misses.mean() / np.abs(values[12:54] - values[:42]).mean()
+    )
     assert errors["coverage"] == 100
 
 
@@ -122,7 +128,9 @@ def test_regressors():
 
 def test_save_and_load(tmp_path):
     frame = months().assign(k=pd.Timestamp("2020-01-01").date())
-    found = wb.forecast(frame.assign(t=frame.t.dt.tz_localize("Europe/Berlin")), 3, time="t", by="k")
+    found = wb.forecast(
+        frame.assign(t=frame.t.dt.tz_localize("Europe/Berlin")), 3, time="t", by="k"
+    )
     found.save(tmp_path / "f.json")
     loaded = wb.Forecast.load(tmp_path / "f.json")
     assert loaded.predict(9, level=80).to_arrow() == found.predict(9, level=80).to_arrow()
@@ -150,3 +158,11 @@ def test_in_a_query():
     np.testing.assert_allclose([step["upper"] for step in steps], expected)
     with pytest.raises(wb.QueryError, match="no model named"):
         wb.aql('RETURN FORECAST([1, 2], 2, "x")')
+
+
+def test_rounding_does_not_move_a_forecast_from_two_years():
+    frame, random = months(24), np.random.default_rng(0)
+    noisy = frame.v + random.normal(0, 5, 24)
+    copies = [frame.assign(k=k, v=noisy * (1 + 1e-15 * random.normal(size=24))) for k in range(20)]
+    found = wb.forecast(pd.concat(copies), 1, by="k", model="ces").to_pandas().forecast
+    np.testing.assert_allclose(found, found[0], rtol=1e-6)

@@ -22,7 +22,7 @@ def test_roll_up_matches_pandas(sales, agg):
     history = found.history.to_pandas().set_index(["region", "channel", "sold_at"])
     assert history.index.tolist() == expected.index.tolist()
     np.testing.assert_allclose(history.actual, expected)
-    assert (found.freq, found.agg, found.notes) == ("month", agg, [])
+    assert (found.freq, found.agg) == ("month", agg)
 
 
 @pytest.mark.parametrize(

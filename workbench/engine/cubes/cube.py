@@ -3,6 +3,7 @@
 import dataclasses
 import importlib
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -166,8 +167,8 @@ class Cube:
         check(method, horizon, level)
         predictor = fit_measure(self.snapshot, measure, self._levels(by), cell, time, freq, method)
         options: dict[str, Any] = {"by": by or None, "time": time, "freq": freq, "season": season}
-        options |= {"filters": filters or None, "exclude": exclude or None}
-        call = Call(id(self), "cube", f"{{}}.forecast({measure!r}, ", options)
+        options |= {"filters": dict(filters or {}) or None, "exclude": dict(exclude or {}) or None}
+        call = Call(weakref.ref(self), "cube", measure, options)
         return Forecast(predictor, horizon, level, call)
 
     def _cell(self, selection: Selection | None) -> Cell:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,7 +13,7 @@ from workbench.engine.errors import CubeError
 from workbench.engine.forecasting.cells import Cells, extremes
 from workbench.engine.forecasting.history import OBSERVED, History
 from workbench.engine.forecasting.predictor import Method, Predictor, train
-from workbench.engine.forecasting.reading import read_rows
+from workbench.engine.forecasting.reading import Rows, read_rows
 from workbench.engine.forecasting.reconciling import Sums
 from workbench.engine.forecasting.rolling_up import roll_up
 from workbench.engine.tables import types
@@ -56,26 +55,42 @@ def fit_measure(
         raise CubeError(f"`{time}` is the time of the forecast, so it cannot be in `by`.")
     tree = next((field for field in fields if field.hierarchy), None)
     if tree and (len(fields) > 1 or not measure.is_weighted_sum):
-        raise CubeError(f"A forecast by the hierarchy `{tree.name}` needs a sum, and no other `by`.")
+        raise CubeError(
+            f"A forecast by the hierarchy `{tree.name}` needs a sum, and no other `by`."
+        )
     if tree and tree.name in cell.filters:
         raise CubeError(f"A forecast by `{tree.name}` has all its elements, so it takes no filter.")
     if not measure.is_additive and freq not in (*PERIODS, "week"):
         raise CubeError(f"`{name}` does not add up, so `freq` must be a whole period.")
 
-    # Sums are rolled up from finer times, which show whether the last period is unfinished.
-    moment = column_aql(time)
-    if not measure.is_additive or freq in ("week", "month", "quarter", "year"):
-        moment = f'DATE_TRUNC({moment}, "{"day" if measure.is_additive else freq}")'
-    table = snapshot.group([*(field.aql for field in fields), moment], measure, cell)
-    table = table.rename_columns([*levels, time, name])
-    columns: dict[str, Any] = {"time": time, "value": name, "by": levels, "outside": ()}
-    rows = read_rows(table, **columns, counts=False, dayfirst=None)
-    history = roll_up(rows, freq, "sum" if measure.is_additive else None, together=True)
+    def read(by: Sequence[str], period: str | None) -> Rows:
+        moment = column_aql(time)
+        moment = moment if period is None else f'DATE_TRUNC({moment}, "{period}")'
+        table = snapshot.group([*(snapshot.field(it).aql for it in by), moment], measure, cell)
+        table = table.rename_columns([*by, time, name])
+        return read_rows(
+            table, time=time, value=name, by=by, outside=(), counts=False, dayfirst=None
+        )
+
+    # Finer times show whether the last period is unfinished.
+    finer = "day" if freq in ("week", "month", "quarter", "year") else None
+    if measure.is_additive:
+        history = roll_up(read(levels, finer), freq, "sum", together=True)
+    else:
+        whole = roll_up(read((), finer), freq, "mean")
+        history = roll_up(_within(read(levels, freq), whole), freq, None)
     history = replace(history, agg=None)  # the measure says how it aggregates
     if not fields or not measure.is_additive:
         return train(history, method)
     keys, sums = _tree_totals(history.keys, tree) if tree else _level_totals(history.keys)
     return train(_with_totals(history, keys, sums), method._replace(sums=sums))
+
+
+def _within(rows: Rows, whole: History) -> Rows:
+    """Without the values outside the periods of one series."""
+    periods = whole.calendar.periods(rows.ticks)
+    inside = (whole.starts[0] <= periods) & (periods < whole.ends[0])
+    return rows._replace(values=np.where(inside, rows.values, np.nan), notes=whole.notes)
 
 
 def _level_totals(parts: pa.Table) -> tuple[pa.Table, Sums]:
@@ -105,7 +120,8 @@ def _tree_totals(parts: pa.Table, field: Field) -> tuple[pa.Table, Sums]:
     for member in members:
         if member is not None and hierarchy.children(member):
             raise CubeError(f"`{member}` has both rows and children, so its parts do not add up.")
-    parents, links = [], []
+    parents: list[object] = []
+    links = []
     for parent in hierarchy.members:
         below = {places[it]: w for it, w in hierarchy.weights(parent).items() if it in places}
         if below and parent not in places:

@@ -49,7 +49,8 @@ def backtest(
     history: History, method: Method, horizon: int, level: float, windows: int, step: int
 ) -> Backtest:
     """Each window finds its seasons, bridges its gaps and fits its models afresh."""
-    panel, parts = history.panel, []
+    panel = history.panel
+    parts: list[dict[str, np.ndarray]] = []
     for window in range(windows):
         lengths = panel.lengths - horizon - window * step
         lengths = np.where(lengths >= FEWEST_POINTS, lengths, 0)

@@ -20,7 +20,10 @@ def _stl(values: np.ndarray, season: int, window: int) -> tuple[np.ndarray, np.n
     from statsmodels.tsa.seasonal import STL  # slow to import
 
     trend, low_pass = _odd_above(1.5 * season / (1 - 1.5 / window)), _odd_above(season + 1)
-    jumps = {"trend_jump": trend // FITS_A_WINDOW or 1, "low_pass_jump": low_pass // FITS_A_WINDOW or 1}
+    jumps = {
+        "trend_jump": trend // FITS_A_WINDOW or 1,
+        "low_pass_jump": low_pass // FITS_A_WINDOW or 1,
+    }
     result = STL(values, season, seasonal=window, trend=trend, low_pass=low_pass, **jumps).fit()
     return result.trend, result.seasonal
 

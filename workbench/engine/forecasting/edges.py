@@ -18,7 +18,11 @@ OWN_FACTOR, OWN_SHARE, OWN_PERIODS = 3, 0.1, 6
 
 
 def of_table(
-    calendar: Calendar, periods: np.ndarray, firsts: np.ndarray, lasts: np.ndarray, ticks: np.ndarray
+    calendar: Calendar,
+    periods: np.ndarray,
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    ticks: np.ndarray,
 ) -> tuple[bool, bool]:
     """For the first and the last of the periods with rows, given their first and last ticks."""
     if len(periods) < 2:

@@ -2,7 +2,8 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+import weakref
+from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,9 +21,7 @@ from workbench.engine.forecasting.history import OBSERVED
 from workbench.engine.forecasting.models import Panel, fit
 from workbench.engine.forecasting.predictor import Method, Predictor, train
 from workbench.engine.forecasting.reading import as_names, read_rows, series_name
-from workbench.engine.forecasting.regression import future_variables
 from workbench.engine.forecasting.rolling_up import roll_up
-from workbench.engine.forecasting.seasonality import DAYS_A_YEAR
 from workbench.engine.jobs import as_job
 from workbench.engine.tables import types
 from workbench.engine.tables.files.writing.targets import replacing
@@ -32,18 +31,38 @@ MOST_STEPS = 100_000
 
 
 class Call(NamedTuple):
-    """How a forecast was asked for. `text` has `{}` for the subject, and lacks its last options."""
+    """How a forecast was asked for, but for its horizon, model and level."""
 
-    subject: int  # its id, so that a forecast does not keep its table alive
+    subject: Callable[[], Any]  # the table or the cube, while something else keeps it alive
     default_name: str
-    text: str
+    measure: str | None  # of a cube
     options: dict[str, Any]
+
+    def python(self, name: str | None, horizon: int, method: Method, level: float) -> str:
+        name = name or self.default_name
+        start = (
+            f"wb.forecast({name}" if self.measure is None else f"{name}.forecast({self.measure!r}"
+        )
+        options = self.options | {
+            "model": None if method.model == "auto" else method.model,
+            "level": None if level == 95 else level,
+            "parameters": method.parameters,
+        }
+        keywords = [f"{key}={value!r}" for key, value in options.items() if value is not None]
+        return ", ".join([start, str(horizon), *keywords]) + ")"
+
+
+def _weakly(source: Any) -> Callable[[], Any]:
+    try:
+        return weakref.ref(source)
+    except TypeError:  # a list or a path
+        return lambda: None
 
 
 def _count(name: str, value: Any) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < 1:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < 1:
         raise ForecastError(f"`{name}` must be a whole number above 0, not {value!r}.")
-    if value > MOST_STEPS:
+    if int(value) > MOST_STEPS:
         raise LimitError(f"`{name}` is {value:,}, and the limit is {MOST_STEPS:,}.")
     return int(value)
 
@@ -96,7 +115,7 @@ def forecast(
     options = {"time": time, "value": value, "by": by, "freq": freq, "agg": agg, "season": season}
     options |= {"regressors": regressors, "dayfirst": dayfirst}
     name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "source"
-    return Forecast(predictor, horizon, level, Call(id(source), name, "wb.forecast({}, ", options))
+    return Forecast(predictor, horizon, level, Call(_weakly(source), name, None, options))
 
 
 class Forecast(Result):
@@ -110,12 +129,12 @@ class Forecast(Result):
         if len(past) * horizon > MOST_POINTS:
             raise LimitError(f"The forecast would have more than {MOST_POINTS:,} rows.")
         self.predictor, self.horizon, self.level, self.call = predictor, int(horizon), level, call
-        self.prediction = mean, lower, upper = predictor.predict(horizon, level)
+        mean, lower, upper = predictor.predict(horizon, level)
         self.failed = np.isnan(mean).any(axis=1)
         if self.failed.all():
             name = series_name(past.keys, 0)
             which = f"No series can be forecast. The first is `{name}`. " if name else ""
-            raise ForecastError(f"{which}{self.note(0)}")
+            raise ForecastError(f"{which}{self._note(0)}")
         rows = np.flatnonzero(~self.failed)
         periods = (past.ends[rows, None] + np.arange(horizon)).ravel()
         columns = {"forecast": mean, "lower": lower, "upper": upper}
@@ -138,7 +157,7 @@ class Forecast(Result):
     @property
     def seasons(self) -> tuple[int, ...]:
         """Their lengths, in periods."""
-        return self.predictor.seasons + (DAYS_A_YEAR,) * bool(len(self.predictor.yearly_rows))
+        return self.predictor.all_seasons
 
     @property
     def title(self) -> str:
@@ -152,27 +171,17 @@ class Forecast(Result):
         notes = list(self.predictor.history.notes)
         if failed := int(self.failed.sum()):
             notes.append(f"{failed:,} series could not be forecast; `.series` says why.")
+        noted = zip(self.predictor.history.remarks, self.predictor.fits.notes, strict=True)
+        if count := sum(any(own) for own, lost in zip(noted, self.failed, strict=True) if not lost):
+            notes.append(f"Series with a repair or a simpler model: {count:,}; see `.series`.")
         return notes
 
     def __repr__(self) -> str:
         size = f"{len(self.failed):,} series, {count_of(self.horizon, 'period')} ahead"
         return " ".join([f"<Forecast: {self.title}, {size}>", *self.notes])
 
-    def note(self, series: int) -> str | None:
-        predictor = self.predictor
-        notes = [predictor.history.remarks[series], predictor.fits.notes[series]]
-        if predictor.regression is not None:
-            own = predictor.history.take(np.array([series]))
-            unknown = np.isnan(future_variables(own, self.horizon)[0]).any(axis=0)
-            for at, name in enumerate(own.outside):
-                if unknown[at]:
-                    notes.append(
-                        f"`{name}` is not known for all of the {self.horizon:,} periods ahead; "
-                        f"add rows that have it and no `{own.value}`."
-                    )
-                elif not predictor.regression.coefficients[series, at]:
-                    notes.append(f"The effect of `{name}` cannot be told, so it is left out.")
-        return " ".join(filter(None, notes)) or None
+    def _note(self, series: int) -> str | None:
+        return self.predictor.note(series, self.horizon)
 
     @functools.cached_property
     def series(self) -> Result:
@@ -183,7 +192,7 @@ class Forecast(Result):
             "model": pa.array(self.predictor.fits.descriptions, types.STRING, mask=self.failed),
             "points": past.panel.lengths,
             "filled": filled.astype(np.int64),
-            "note": pa.array(map(self.note, range(size)), types.STRING),
+            "note": pa.array(map(self._note, range(size)), types.STRING),
         }
         return Result(past.table(np.arange(size), None, columns))
 
@@ -219,6 +228,10 @@ class Forecast(Result):
         if not past.keys.num_columns:
             return [past.value]
         columns = [column.to_pylist() for column in past.keys.columns]
+        if self.predictor.method.sums is not None and len(columns) > 1:
+            # The first column names a cube's level, and only the grand total needs that.
+            levels, *columns = columns
+            columns[0][0] = levels[0]
         return [_label(members) for members in zip(*columns, strict=True)]
 
     def find(self, series: Any) -> int:
@@ -232,10 +245,13 @@ class Forecast(Result):
         return self.labels.index(label)
 
     @as_job
-    def predict(self, horizon: int | None = None, *, level: float | None = None) -> Forecast:
-        """Another horizon or level from the same models."""
+    def predict(
+        self, horizon: int | None = None, *, level: float | None = None, model: str | None = None
+    ) -> Forecast:
+        """Another horizon or level from the same models, or another model of the same history."""
         horizon = self.horizon if horizon is None else horizon
-        return Forecast(self.predictor, horizon, self.level if level is None else level, self.call)
+        predictor = self.predictor if model is None else self.predictor.with_model(model)
+        return Forecast(predictor, horizon, self.level if level is None else level, self.call)
 
     @as_job
     def backtest(
@@ -270,7 +286,14 @@ class Forecast(Result):
     def from_json(text: str | bytes) -> Forecast:
         try:
             return Forecast(*saving.from_json(text))
-        except (LookupError, TypeError, ValueError, AttributeError, OverflowError, OSError) as error:
+        except (
+            LookupError,
+            TypeError,
+            ValueError,
+            AttributeError,
+            OverflowError,
+            OSError,
+        ) as error:
             raise ForecastError(f"The saved forecast is damaged: {error!r:.200}") from None
 
     @staticmethod

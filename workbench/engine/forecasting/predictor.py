@@ -1,5 +1,6 @@
 """Models fitted to a history, with what is taken out before them and put back after."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,8 +20,11 @@ class Method(NamedTuple):
 
     model: str = "auto"
     season: int | None = None
-    parameters: dict[str, Any] | None = None
+    parameters: Mapping[str, Any] | None = None
     sums: Sums | None = None
+
+    def with_model(self, model: str) -> Method:
+        return self if model == self.model else self._replace(model=model, parameters=None)
 
 
 @dataclass(eq=False)
@@ -32,6 +36,14 @@ class Predictor:
     yearly_rows: np.ndarray
     yearly_shapes: np.ndarray
     regression: Regression | None
+
+    @property
+    def all_seasons(self) -> tuple[int, ...]:
+        return self.seasons + (DAYS_A_YEAR,) * bool(len(self.yearly_rows))
+
+    def with_model(self, model: str) -> Predictor:
+        method = self.method.with_model(model)
+        return self if method is self.method else train(self.history, method, self.seasons)
 
     def predict(self, horizon: int, level: float) -> Prediction:
         mean, lower, upper = self.fits.predict(horizon, level)
@@ -53,6 +65,22 @@ class Predictor:
         first = self.fits.predict(1)
         variances = (first.upper - first.mean)[:, 0] ** 2
         return reconcile(own, self.method.sums, variances, never_negative)
+
+    def note(self, series: int, horizon: int) -> str | None:
+        """What was repaired in one series, and why it has a simpler model or no forecast."""
+        notes = [self.history.remarks[series], self.fits.notes[series]]
+        if self.regression is not None:
+            own = self.history.take(np.array([series]))
+            unknown = np.isnan(regression.future_variables(own, horizon)[0]).any(axis=0)
+            for at, name in enumerate(own.outside):
+                if unknown[at]:
+                    notes.append(
+                        f"`{name}` is not known for all of the {horizon:,} periods ahead; "
+                        f"add rows that have it and no `{own.value}`."
+                    )
+                elif not self.regression.coefficients[series, at]:
+                    notes.append(f"The effect of `{name}` cannot be told, so it is left out.")
+        return " ".join(filter(None, notes)) or None
 
     @property
     def fitted(self) -> np.ndarray:

@@ -17,7 +17,7 @@ from workbench.engine.tables.sources import as_source
 
 TIME_NAMES = ("time", "date", "timestamp", "datetime", "ds", "period", "step", "t")
 PERIOD_NAMES = ("year", "quarter", "month", "week", "day")
-COUNT = "count"
+COUNT, STEP = "count", "step"
 
 
 class Rows(NamedTuple):
@@ -64,13 +64,20 @@ def read_rows(
             raise ForecastError(f"There is no column named `{name}`.", hint=hint)
         if given.count(name) > 1:
             raise ForecastError(f"The column `{name}` is given twice.")
-    time = time or _only_time(table, given)
+    # A table with no column to spare for the time is read in the order of its rows.
+    if time is None and len(table.names) - len(given) > (value is None and not counts):
+        time = _only_time(table, given)
     if value is None and not counts:
         value = _only_value(table, [*given, time])
-    columns = table.scan([time, *filter(None, [value]), *by, *outside]).read()
+    columns = table.scan([*filter(None, [time, value]), *by, *outside]).read()
     if not columns.num_rows:
         raise ForecastError("The table has no rows.")
 
+    keys, series = _number_series(columns.select(by), columns.num_rows)
+    if time is None:
+        time = STEP + "_" * (STEP in table.names)
+        steps = pd.Series(series).groupby(series).cumcount().to_numpy() + 1
+        columns = columns.append_column(time, pa.array(steps))
     ticks, plain, missing = _read_ticks(columns[time], time, dayfirst)
     if len(missing) == len(ticks):
         raise ForecastError(f"The column `{time}` holds no times.")
@@ -86,7 +93,6 @@ def read_rows(
     if (infinite := np.isinf(values)).any():
         notes.append(f"Taken as missing: {count_of(infinite.sum(), 'infinite value')}.")
         values = np.where(infinite, np.nan, values)
-    keys, series = _number_series(columns.select(by), len(ticks))
     others = {name: _numbers(columns[name], name)[kept] for name in outside}
     name = value or COUNT
     return Rows(time, name, keys, series[kept], ticks[kept], values[kept], others, plain, notes)
@@ -125,7 +131,7 @@ def _only_time(table: Source, taken: list[str]) -> str:
     return _only("time", typed or named, table)
 
 
-def _only_value(table: Source, taken: list[str]) -> str:
+def _only_value(table: Source, taken: Sequence[str | None]) -> str:
     schema = table.scan([name for name in table.names if name not in taken]).schema
     return _only("value", [field.name for field in schema if types.is_number(field.type)], table)
 
@@ -134,7 +140,9 @@ def _numbers(column: pa.ChunkedArray, name: str) -> np.ndarray:
     if column.type != types.FLOAT:
         column = coding.plain(column)
     if not (types.is_number(column.type) or column.type in (pa.bool_(), types.NULL)):
-        raise ForecastError(f"The column `{name}` holds {types.kind_of(column.type)}s, not numbers.")
+        raise ForecastError(
+            f"The column `{name}` holds {types.kind_of(column.type)}s, not numbers."
+        )
     return column.cast(types.FLOAT, safe=False).to_numpy()
 
 
@@ -179,7 +187,8 @@ def _spelt_in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _number_series(keys: pa.Table, rows: int) -> tuple[pa.Table, np.ndarray]:
     """The combinations of keys that occur, in order, and the one of each row."""
-    series, found = np.zeros(rows, np.int64), {}
+    series = np.zeros(rows, np.int64)
+    found: dict[str, pa.Array] = {}
     for name in keys.column_names:
         codes, values = coding.without_unused(coding.encode(keys[name], name))
         if not found:

@@ -81,11 +81,12 @@ def estimate(history: History, season: int) -> Regression:
         if len(values) < base.shape[1] + shape[1] + SPARE_POINTS or not np.ptp(values):
             continue
         found.centres[row], scales = own.mean(axis=0), own.std(axis=0)
-        design, used = base, []
+        design = base
+        used: list[int] = []
         for at in np.flatnonzero(scales > 1e-12 * np.abs(found.centres[row])):
             wider = np.column_stack([design, (own[:, at] - found.centres[row, at]) / scales[at]])
             if np.linalg.matrix_rank(wider) > np.linalg.matrix_rank(design):
-                design, used = wider, [*used, at]
+                design, used = wider, [*used, int(at)]
         if not used:
             continue
         with warnings.catch_warnings(action="ignore"):  # a perfect fit divides by zero

@@ -3,12 +3,13 @@
 import numpy as np
 
 from workbench.engine.errors import ForecastError
-from workbench.engine.forecasting import edges, frequencies
+from workbench.engine.forecasting import edges
 from workbench.engine.forecasting.calendars import DAY, LONGEST_MONTH, SECOND, Calendar, count_of
 from workbench.engine.forecasting.cells import ADDITIVE, Cells, aggregate, extremes
 from workbench.engine.forecasting.history import INTERPOLATED, OBSERVED, ZERO, History, interpolate
 from workbench.engine.forecasting.models import Panel
-from workbench.engine.forecasting.reading import Rows, series_name
+from workbench.engine.forecasting.reading import Rows
+from workbench.engine.forecasting.spacing import find_calendar
 from workbench.engine.jobs import current_job
 
 LAST_WEEK = 24 * DAY  # of a month
@@ -17,9 +18,9 @@ LAST_WEEK = 24 * DAY  # of a month
 def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False) -> History:
     """With `together`, the series are parts of one sum and end in the same period."""
     current_job().report("Rolling up the rows")
-    calendar = _calendar(rows, freq, agg)
+    calendar, strays = find_calendar(rows, freq, agg)
     periods = calendar.periods(rows.ticks)
-    known = ~np.isnan(rows.values)
+    known = ~np.isnan(rows.values) & ~strays[rows.series]
     if not known.any():
         raise ForecastError(f"The column `{rows.value}` holds no values.")
     with_value = np.s_[:] if known.all() else known
@@ -39,6 +40,12 @@ def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False
     if is_raw or (freq is not None and not on_grid):
         phases = np.zeros_like(phases)
     remarks, notes = _Remarks(rows.series_count), list(rows.notes)
+    for row in np.flatnonzero(strays):
+        remarks.add(
+            row,
+            f"Its times do not go by {calendar.name} as the others do, so they are left out; "
+            "forecast it alone, or give `freq` and `agg`.",
+        )
     starts, ends = spans.starts, spans.ends
     if agg in ADDITIVE:
         # Whole series of one row a period may end at different times. Silent ones have had none.
@@ -67,41 +74,11 @@ def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False
     return History(*described, panel, kinds, kept.starts, phases, remarks.texts, notes, outside)
 
 
-def _calendar(rows: Rows, freq: object, agg: str | None) -> Calendar:
-    if freq is not None:
-        return frequencies.named(freq, rows.plain, int(rows.ticks[0]))
-    series, ticks = rows.series, rows.ticks
-    moves = np.diff(series)
-    if not ((moves > 0) | ((moves == 0) & (np.diff(ticks) >= 0))).all():
-        order = np.lexsort((ticks, series))
-        series, ticks = series[order], ticks[order]
-    repeats = np.append(False, (np.diff(series) == 0) & (np.diff(ticks) == 0))
-    found = frequencies.detect(ticks[~repeats], np.diff(series[~repeats]) == 0, rows.plain)
-    if found is not None and (agg is not None or not repeats.any()):
-        return found
-    fitting = frequencies.fitting_span(ticks, rows.plain)
-    if agg is not None:
-        return frequencies.named(fitting, rows.plain, int(ticks[0]))
-    if found is not None and found.name.isalpha():
-        fitting = found.name
-    hint = f'Roll the rows up, as in `freq="{fitting}", agg="sum"` or `agg="mean"`.'
-    if repeats.any():
-        at = int(np.argmax(repeats))
-        name = series_name(rows.keys, int(series[at]))
-        where = f"The series `{name}`" if name else "The table"
-        hint += "" if name else " If it holds several series, name their column in `by`."
-        message = f"{where} has several rows for the time {rows.plain.label(ticks[at])}."
-        raise ForecastError(message, hint=hint)
-    if np.diff(series).all():
-        raise ForecastError("One time a series does not tell how long a period is.", hint=hint)
-    raise ForecastError(f"The times in `{rows.time}` are not evenly spaced.", hint=hint)
-
-
 class _Remarks:
     def __init__(self, size: int) -> None:
         self.texts: list[str | None] = [None] * size
 
-    def add(self, row: int, text: str) -> None:
+    def add(self, row: int | np.integer, text: str) -> None:
         self.texts[row] = f"{self.texts[row]} {text}" if self.texts[row] else text
 
     def count(self, periods: np.ndarray, text: str) -> None:

@@ -54,7 +54,7 @@ def to_json(predictor: Predictor, horizon: int, level: float) -> str:
         "level": level,
         "model": method.model,
         "season": method.season,
-        "parameters": method.parameters,
+        "parameters": method.parameters and dict(method.parameters),
         "seasons": predictor.seasons,
         "time": history.time,
         "value": history.value,
@@ -105,7 +105,9 @@ def _read_predictor(saved: dict[str, Any]) -> Predictor:
     unit, size, origin, weekdays = saved["calendar"]
     if unit not in UNITS or size < 1:
         raise ValueError("Its calendar is unknown.")
-    calendar = Calendar(_read_table(saved["time_type"])[0].type, unit, size, origin, tuple(weekdays))
+    calendar = Calendar(
+        _read_table(saved["time_type"])[0].type, unit, size, origin, tuple(weekdays)
+    )
     panel = _read_panel(saved["history"])
     history = History(
         str(saved["time"]),

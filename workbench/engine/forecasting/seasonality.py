@@ -14,6 +14,7 @@ FEWEST_CYCLES, PEAKS_TRIED = 3, 5
 # A season must take this share off the variance that is left, in cycles it was not learnt from.
 CLEAR_GAIN, SLIGHT_GAIN = 0.3, 0.03
 WEEKS_A_YEAR, DAYS_A_YEAR = 52, 365
+USUAL = (12, 24, 48, WEEKS_A_YEAR, 96, 168, DAYS_A_YEAR)  # these win a near tie
 LONGEST_WEEK = 2016  # of five minutes
 MOST_YEARS, HARMONICS, SIGNAL_TO_NOISE = 4, 24, 4
 SMALLEST_FACTOR = 0.1
@@ -35,9 +36,11 @@ def _left_over(swings: np.ndarray, season: int) -> float:
     """The variance that remains when each cycle is predicted by the mean of the others."""
     if season == 1:
         return float(swings.var())
-    cycles = len(swings) // season
-    table = swings[len(swings) - cycles * season :].reshape(cycles, season)
-    return float(table.var(axis=0).mean()) * (cycles / (cycles - 1)) ** 2
+    # Every point counts, or seasons of different lengths would be judged on different points.
+    places = np.arange(len(swings)) % season
+    counts = np.bincount(places)[places]
+    others = (np.bincount(places, swings)[places] - swings) / (counts - 1)
+    return float(np.mean((swings - others) ** 2))
 
 
 def _gain(values: np.ndarray, season: int, over: int = 1) -> float:
@@ -48,7 +51,10 @@ def _gain(values: np.ndarray, season: int, over: int = 1) -> float:
     level = values - np.polyval(np.polyfit(steps, values, 1), steps)
     # Changes show a season on a wandering level, and levels show a smooth one under noise.
     gains = []
-    for swings in (level - uniform_filter1d(level, 2 * season + 1), np.diff(level, prepend=level[0])):
+    for swings in (
+        level - uniform_filter1d(level, 2 * season + 1),
+        np.diff(level, prepend=level[0]),
+    ):
         before = _left_over(swings, over)
         gains.append(1 - _left_over(swings, season) / before if before > 1e-20 else 0.0)
     return max(gains)
@@ -84,7 +90,9 @@ def find_season(values: np.ndarray) -> int:
     if best < max(CLEAR_GAIN, 3 / np.sqrt(len(values)) if len(values) > 14 else 0.8):
         return 1
     season = max(gains, key=gains.__getitem__)
-    return next(lag for lag in gains if season % lag == 0 and gains[lag] >= best - SLIGHT_GAIN)
+    as_good = [lag for lag, gain in gains.items() if gain >= best - SLIGHT_GAIN]
+    season = next(lag for lag in as_good if season % lag == 0)
+    return next((lag for lag in as_good if lag in USUAL and abs(lag - season) == 1), season)
 
 
 def find_seasons(history: History) -> tuple[int, ...]:
@@ -111,7 +119,8 @@ def find_seasons(history: History) -> tuple[int, ...]:
     for season, count in votes.most_common(1):
         is_yearly = has_year(calendar) and abs(season - DAYS_A_YEAR) < 15
         is_near = bool(seasons) and abs(season - seasons[0]) <= seasons[0] / 25
-        if count >= len(sample) / 4 and not (is_yearly or is_near):
+        # It takes more to overrule the calendar, since models drop a season that is not there.
+        if count >= len(sample) / (4 if seasons else 8) and not (is_yearly or is_near):
             return (season,)
     return tuple(seasons)
 

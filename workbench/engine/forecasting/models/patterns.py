@@ -11,6 +11,8 @@ from workbench.engine.forecasting.models.optimiser import copy_into
 MEMORIES = (1.0, 0.85, 0.7, 0.5, 0.3)
 # The trend of the first and the last half season is extrapolated, so those points count less.
 EDGE_WEIGHT = 0.5
+# With just two cycles all memories predict alike, and rounding must not choose among them.
+CLEARLY_LESS = 1 - 1e-9
 DAYS, FEWEST_POINTS_A_DAY = 7, 4
 
 
@@ -86,7 +88,7 @@ def _cross_validate(
                 miss = weights[at] * (swings[at] - shrink * sums[0, at] / sums[1, at]) ** 2
                 error += miss
                 in_units += miss * units[at] ** 2
-            if error < best:
+            if error < best * CLEARLY_LESS:
                 best, best_in_units, own_share, doubt, best_width = error, in_units, 0.0, 0.0, width
                 for at in range(size):
                     share = shrink / (sums[1, at] + weights[at])
