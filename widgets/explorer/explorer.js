@@ -4,12 +4,13 @@ import { h, undoKeys } from "../shared/dom.js";
 import { chart } from "./chart.js";
 import { detail } from "./detail.js";
 import { fieldList, shelves } from "./fields.js";
+import { outlook } from "./outlook.js";
 import { pivot } from "./pivot.js";
 import { toolbar } from "./toolbar.js";
 
 export function render(view) {
   const onkeydown = undoKeys(view);
-  const parts = [toolbar, fieldList, shelves, pivot, chart, detail].map((part) => part(view));
+  const parts = [toolbar, fieldList, shelves, pivot, outlook, chart, detail].map((it) => it(view));
   const [bar, fields, ...main] = parts.map((part) => part.element);
   const element = h(".wb-explorer", { onkeydown }, bar, fields, h(".wb-main", {}, main));
   return { element, draw: (screen) => parts.forEach((part) => part.draw(screen)) };

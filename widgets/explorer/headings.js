@@ -10,10 +10,13 @@ function heading(tag, axis, { id, label, expandable, expanded }, attributes, ...
   return h(tag, { "data-id": id, tabindex: -1, ...state, ...attributes }, name);
 }
 
-export function rowHeading(row, nested) {
+export function rowHeading(row, nested, forecasts) {
   const indent = 18 * (row.depth + (nested && !row.expandable && !row.total));
   const style = { paddingLeft: `${10 + indent}px` };
-  return heading("th", "rows", row, { scope: "row", style });
+  // The keyboard has F for it, so it need not be read out with every heading.
+  const hint = { title: "Forecast this (F)", "aria-hidden": "true" };
+  const forecast = forecasts && h("span.wb-forecast-this", hint, icon("trend"));
+  return heading("th", "rows", row, { scope: "row", style }, forecast);
 }
 
 /** One row for each level of the columns, and one for the measures if there are several. */

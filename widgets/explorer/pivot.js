@@ -15,7 +15,7 @@ export function choose(view, cell, event) {
   view.call("_choose", { ...cell, compare });
 }
 
-function bodyRows({ rows, columns, measures, texts, heat, chosen }) {
+function bodyRows({ rows, columns, measures, texts, heat, chosen }, forecasts) {
   const nested = rows.some(({ expandable }) => expandable);
   const strong = ({ expanded, total }) => (total ? ".wb-grand" : expanded ? ".wb-subtotal" : "");
   const marks = new Set(chosen.map(String));
@@ -29,7 +29,8 @@ function bodyRows({ rows, columns, measures, texts, heat, chosen }) {
       if (marks.has(`${down},${across}`)) cell.ariaSelected = true;
       return cell;
     });
-    return h(`tr${strong(row)}`, {}, rowHeading(row, nested), cells, h("td.wb-filler"));
+    const heading = rowHeading(row, nested, forecasts);
+    return h(`tr${strong(row)}`, {}, heading, cells, h("td.wb-filler"));
   });
 }
 
@@ -48,9 +49,14 @@ export function pivot(view) {
     view.call("_toggle", { axis: dataset.expands, heading: Number(dataset.id) });
   }
 
+  function forecast(cell) {
+    view.call("_forecast_row", { heading: drawn.rows[cell.parentElement.sectionRowIndex].id });
+  }
+
   function activate(cell, event) {
     const { expands, sorts, id } = cell.dataset;
-    if (expands && (sorts === undefined || event.target.closest(".wb-opener"))) toggle(cell);
+    if (event.target.closest(".wb-forecast-this")) forecast(cell);
+    else if (expands && (sorts === undefined || event.target.closest(".wb-opener"))) toggle(cell);
     else if (sorts !== undefined) view.call("_sort", { column: Number(id), measure: sorts });
     else if (cell.matches("td")) {
       const { rows, columns, measures } = drawn;
@@ -91,6 +97,7 @@ export function pivot(view) {
       PageDown: () => rows.move(1),
       Enter: () => activate(cell, event),
       " ": () => (cell.dataset.expands ? toggle(cell) : activate(cell, event)),
+      f: view.screen.forecasts && cell.closest("tbody") ? () => forecast(cell) : null,
       Escape: drawn.chosen.length ? () => view.set({ cells: [] }) : null,
     });
   }
@@ -99,7 +106,8 @@ export function pivot(view) {
     const stop = table.querySelector("[tabindex='0']");
     const [down, across] = stop ? [stop.parentElement.rowIndex, stop.cellIndex] : [];
     const focused = table.contains(document.activeElement);
-    table.replaceChildren(h("thead", {}, headerRows(grid)), h("tbody", {}, bodyRows(grid)));
+    const body = h("tbody", {}, bodyRows(grid, view.screen.forecasts));
+    table.replaceChildren(h("thead", {}, headerRows(grid)), body);
     const same = table.rows[down]?.cells[across];
     const next = same?.hasAttribute("tabindex") ? same : table.querySelector("tbody th");
     next.tabIndex = 0;

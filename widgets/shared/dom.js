@@ -39,6 +39,7 @@ const ICONS = {
   stop: "M4 4h8v8H4z",
   swap: "M3 5h10M10.5 2.5L13 5l-2.5 2.5M13 11H3M5.5 8.5L3 11l2.5 2.5",
   table: "M2.5 3h11v10h-11zM2.5 6.5h11M6.5 3v10",
+  trend: "M2 12l4-4 2.5 2.5L14 5M10.5 5H14v3.5",
   undo: "M6 3L3 6l3 3M3 6h6.5a3.5 3.5 0 0 1 0 7H7",
 };
 

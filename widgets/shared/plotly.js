@@ -38,7 +38,7 @@ function themed(element, layout) {
 }
 
 /** A function that draws a figure in `element`, and keeps it in step with its size and theme. */
-export function plotter(view, element, onpoint) {
+export function plotter(view, element, onpoint, onzoom) {
   let figure;
   async function draw() {
     if (!figure || !element.offsetWidth) return;
@@ -49,6 +49,14 @@ export function plotter(view, element, onpoint) {
     await library.react(element, data, themed(element, layout), CONFIG);
     element.removeAllListeners("plotly_click");
     element.on("plotly_click", ({ points, event }) => onpoint?.(points[0], event));
+    element.removeListener("plotly_relayout", zoomed);
+    element.on("plotly_relayout", zoomed);
+  }
+  /** `onzoom` gets the new range of the x axis, or null where it was reset. */
+  function zoomed(change) {
+    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) {
+      onzoom?.([...element.layout.xaxis.range]);
+    } else if (change["xaxis.autorange"] || change["xaxis.range"]) onzoom?.(null);
   }
   let drawing = Promise.resolve();
   const redraw = () => (drawing = drawing.catch(() => {}).then(draw));

@@ -24,6 +24,7 @@ PREVIEW_ROWS = 1_000
 TEXT_HEADINGS = ("step", "executor")
 MODEL_FIELDS = {"algorithm", "activities", "start_activities", "end_activities", "pnml"}
 _CUBES = "workbench.engine.cubes"
+_FORECASTS = "workbench.engine.forecasting"
 _PROCESS_TYPES = {
     "log.log": "EventLog",
     "models.model": "ProcessModel",
@@ -41,6 +42,7 @@ def register(shell: InteractiveShell) -> None:
     by_name("workbench.engine.tables.result", "Result", lambda it: views.show(_result(it)))
     by_name("workbench.engine.tables.source", "Source", lambda it: views.show(_preview(it)))
     by_name("workbench.engine.anomalies.result", "Anomalies", lambda it: views.show(_anomalies(it)))
+    by_name(f"{_FORECASTS}.forecast", "Forecast", lambda it: views.show(workbench.explore(it)))
     by_name(f"{_CUBES}.cube", "Cube", lambda it: views.show(workbench.explore(it)))
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
@@ -122,7 +124,7 @@ def _preview(source: Source) -> View:
     """Only the first rows: a file may be larger than memory."""
     query = "FOR row IN source LIMIT @rows RETURN row"
     rows = workbench.aql(query, {"source": source}, {"rows": PREVIEW_ROWS + 1}).to_arrow()
-    caption = "Only the start of the file" if len(rows) > PREVIEW_ROWS else ""
+    caption = f"Only the start of the {source.noun}" if len(rows) > PREVIEW_ROWS else ""
     return _table(rows[:PREVIEW_ROWS], caption)
 
 

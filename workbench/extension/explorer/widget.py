@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import traitlets
@@ -14,7 +14,7 @@ from workbench.engine.cubes.fields import find
 from workbench.engine.cubes.selection import as_members
 from workbench.engine.errors import CubeError
 from workbench.engine.tables.result import Result
-from workbench.extension.explorer import charts, details, gestures
+from workbench.extension.explorer import charts, details, gestures, outlook
 from workbench.extension.explorer.grid import PAGE_ROWS, Grid
 from workbench.extension.explorer.history import History, State
 from workbench.extension.explorer.members import Members, Ticks
@@ -22,15 +22,18 @@ from workbench.extension.explorer.tokens import Tokens
 from workbench.extension.namespace import variable_of
 from workbench.extension.views.view import View, action
 
+if TYPE_CHECKING:
+    from workbench.engine.forecasting.forecast import Forecast
+
 _PIVOT_TRAITS = [field.name for field in dataclasses.fields(pivots.View)]
 _UNDOABLE_TRAITS = [*_PIVOT_TRAITS, "heat", "formats", "chart"]
 
 
 def explore(source: Any, **state: Any) -> Any:
     """A pivot table of a cube or of any table, or the map of an event log or a process model,
-    or the live view of a stream or a rule.
+    or the live view of a stream or a rule, or the chart of a forecast.
 
-    The keywords are the traits of `Explorer`, `ProcessMap` or `LiveView`.
+    The keywords are the traits of `Explorer`, `ProcessMap`, `LiveView` or `ForecastChart`.
     """
     # By module, so that exploring a table does not load process mining.
     if type(source).__module__.startswith("workbench.engine.process."):
@@ -41,6 +44,10 @@ def explore(source: Any, **state: Any) -> Any:
         from workbench.extension.stream.widget import LiveView
 
         return LiveView(source, **state)
+    if type(source).__module__ == "workbench.engine.forecasting.forecast":
+        from workbench.extension.forecast.widget import ForecastChart
+
+        return ForecastChart(source, **state)
     return Explorer(source, **state)
 
 
@@ -49,6 +56,7 @@ class Explorer(View):
 
     The first twelve traits are the keywords of `Cube.pivot`. Each of `cells` is a dict with the
     paths `row` and `column`, and perhaps a `measure`: one shows its rows, and two their change.
+    `forecast_row` is the path of a row whose next `horizon` periods are shown.
     """
 
     module = "explorer/explorer.js"
@@ -74,6 +82,8 @@ class Explorer(View):
     formats = traitlets.Dict(traitlets.Unicode()).tag(sync=True)
     chart = traitlets.Enum(charts.KINDS, None, allow_none=True).tag(sync=True)
     cells = traitlets.List(traitlets.Dict(), maxlen=2).tag(state=True)
+    forecast_row = traitlets.Any(None).tag(state=True)
+    horizon = traitlets.Int(12).tag(sync=True)
 
     page = traitlets.Int(0, min=0).tag(sync=True)
     page_size = traitlets.Int(PAGE_ROWS, min=1, max=100).tag(sync=True)
@@ -90,6 +100,7 @@ class Explorer(View):
         self._remembered: dict[str, tuple[object, Any]] = {}
         self._drawn_view: dict[str, Any] = {}
         self._shown_cells: list[dict[str, Any]] = []
+        self._shown_row: list[Any] | None = None
         super().__init__(**gestures.first_state(self.cube, state))
 
     @traitlets.validate("filters", "exclude")
@@ -103,6 +114,10 @@ class Explorer(View):
     @traitlets.validate("cells")
     def _complete_cells(self, proposal: Any) -> list[dict[str, Any]]:
         return [_cell(**given) for given in proposal.value]
+
+    @traitlets.validate("forecast_row")
+    def _list_path(self, proposal: Any) -> list[Any] | None:
+        return None if proposal.value is None else _path(proposal.value)
 
     # What is shown
 
@@ -140,6 +155,12 @@ class Explorer(View):
         detail = self._detail()
         return None if detail is None else detail.content
 
+    @property
+    def forecast(self) -> Forecast | None:
+        """That of `forecast_row`."""
+        found = self._outlook()
+        return None if found is None else found.forecast
+
     @action
     def undo(self) -> None:
         self.update(**self._history.back())
@@ -159,12 +180,15 @@ class Explorer(View):
             find(measure, self.cube.measures, "measure")
         grid = Grid(pivot, self.formats, self.page, self.page_size, self.column_page)
         self._forget_hidden_cells()
-        detail = self._detail()
+        self._forget_hidden_forecast()
+        detail, ahead = self._detail(), self._outlook()
         self.detail_page = min(self.detail_page, detail.last_page if detail else 0)
         screen = {
             "grid": grid.draw(self._tokens, self.cells, heat=self.heat),
             "chart": self.chart and self._draw_chart(),
             "detail": detail and detail.draw(self.detail_page, self.formats),
+            "forecast": ahead and ahead.screen,
+            "forecasts": any(field.period for field in fields.values()),
             "size": len(self.cube),
             "ranks": any(fields[name].hierarchy is None for name in pivot.view.rows[:1]),
         }
@@ -173,7 +197,7 @@ class Explorer(View):
         self.rows, self.columns = list(pivot.view.rows), list(pivot.view.columns)
         self.measures = list(pivot.measures)
         self.page, self.column_page = grid.rows.page, grid.columns.page
-        self._grid, self._shown_cells = grid, self.cells
+        self._grid, self._shown_cells, self._shown_row = grid, self.cells, self.forecast_row
         self._history.record(self._state(_UNDOABLE_TRAITS))
         self._catalog = {
             "dimensions": list(self.cube.dimensions.items()),
@@ -210,8 +234,25 @@ class Explorer(View):
 
     def _draw_chart(self) -> dict[str, Any]:
         pivot = self.pivot
-        measure = (self.cells and self.cells[0]["measure"]) or pivot.measures[0]
-        return charts.draw(pivot, self.cube.fields, measure, self.chart or "auto", self._tokens)
+        kind = self.chart or "auto"
+        return charts.draw(pivot, self.cube.fields, self._measure(), kind, self._tokens)
+
+    def _measure(self) -> str:
+        return (self.cells and self.cells[0]["measure"]) or self.pivot.measures[0]
+
+    def _forget_hidden_forecast(self) -> None:
+        if self.forecast_row is None or outlook.locate(self.pivot, self.forecast_row):
+            return
+        if self.forecast_row != self._shown_row:
+            raise CubeError(f"The pivot does not show the row {self.forecast_row}.")
+        self.forecast_row = None
+
+    def _outlook(self) -> outlook.Outlook | None:
+        row = None if self.forecast_row is None else outlook.locate(self.pivot, self.forecast_row)
+        if row is None:
+            return None
+        question = outlook.ask(self.cube, self.pivot, row, self._measure(), self.horizon)
+        return self._remember("outlook", question, lambda: outlook.Outlook(self.cube, question))
 
     def _forget_hidden_cells(self) -> None:
         """A cell that was chosen earlier may since have been collapsed, or filtered out."""
@@ -261,6 +302,10 @@ class Explorer(View):
     def _choose(self, row: int, column: int, measure: str, compare: bool) -> None:
         cell = _cell(self._tokens[row], self._tokens[column], measure)
         self.update(**gestures.choose(self._state(), cell, compare=compare))
+
+    @action
+    def _forecast_row(self, heading: int) -> None:
+        self.update(forecast_row=self._tokens[heading])
 
     def _members(self, field: str) -> Members:
         return self._remember("members", field, lambda: Members(self.cube, field))
