@@ -153,7 +153,7 @@ def speed() -> None:
         for name, size, ours, peer, theirs in races(np.random.default_rng(0)):
             own, other = best_of(ours), best_of(theirs)
             figures = f"{own * 1e3:,.0f}", f"{size / own / 1e6:.2f}"
-            peers = peer, f"{other * 1e3:,.0f}", f"{other / own:.1f}×"
+            peers = peer, f"{other * 1e3:,.0f}", f"{other / own:.1f}x"
             lines.append([name, f"{size:,}", *figures, *peers])
     print_table(["Method", "Rows", "ms", "M rows/s", "Peer", "Its ms", "Ratio"], lines)
 

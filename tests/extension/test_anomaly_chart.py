@@ -20,6 +20,21 @@ def test_a_long_series_is_thinned_and_a_zoom_brings_back_every_point():
         chart.span = ["soon", "later"]
 
 
+def test_an_incident_is_listed_once():
+    values = np.random.default_rng(0).normal(size=3000)
+    values[1000:1020] += 40
+    chart = AnomalyChart(wb.anomalies(pd.DataFrame({"v": values}), method="seasonal"))
+    assert len(chart._screen["figure"]["data"][2]["y"]) == 20
+    assert len(chart._screen["worst"]) == 1
+
+
+def test_a_thinned_cloud_keeps_its_middle():
+    frame = pd.DataFrame({"v": np.random.default_rng(0).normal(size=100_000)})
+    dots = AnomalyChart(wb.anomalies(frame))._screen["figure"]["data"][0]["y"]
+    assert len(dots) < 3000
+    assert (np.abs(dots) < 1).sum() > 500
+
+
 def test_groups_are_ranked_and_their_names_stay_text():
     rows = [{"g": "<b>", "v": v} for v in (1, 2, 3, 2, 90)] + [{"g": "", "v": None}]
     chart = AnomalyChart(wb.anomalies(rows, "v", by="g"))

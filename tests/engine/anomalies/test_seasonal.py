@@ -103,9 +103,10 @@ def test_a_trend_is_no_anomaly_and_hides_none(size, slope):
 
 
 @pytest.mark.parametrize("goes_on", [True, False])
-def test_a_trend_may_go_on_or_pause_in_a_gap(goes_on):
+@pytest.mark.parametrize("slope", [1, -3])
+def test_a_trend_may_go_on_or_pause_in_a_gap(goes_on, slope):
     times = np.r_[:150, 250:400]
-    assert detect(3 * (times if goes_on else np.arange(300)) + noise(300), times).count == 0
+    assert detect(slope * (times if goes_on else np.arange(300)) + noise(300), times).count == 0
 
 
 def test_many_spikes_do_not_hide_each_other():

@@ -16,10 +16,16 @@ def fences(values):
     return np.maximum(np.maximum(low - values, values - high), 0) / (high - low)
 
 
+def ninth_deciles(values):
+    distances = np.abs(values - np.median(values))
+    return distances / np.quantile(distances, 0.9, method="lower") * stats.norm.ppf(0.95)
+
+
 ORACLES = {
     "zscore": lambda x: np.abs(stats.zscore(x)),
     "mad": lambda x: np.abs(x - np.median(x)) / stats.median_abs_deviation(x, scale="normal"),
     "iqr": fences,
+    "quantile": ninth_deciles,
 }
 
 
@@ -37,6 +43,17 @@ def test_rules_match_scipy_in_each_group(method):
     np.testing.assert_allclose(found.score, expected, atol=1e-12)
     assert found.is_anomaly.tolist() == (expected > THRESHOLDS[method]).tolist()
     pd.testing.assert_frame_equal(found[frame.columns], frame)
+
+
+@pytest.mark.parametrize("method", ORACLES)
+@pytest.mark.parametrize("pattern", ["ties", "sorted", "pyramid"])
+def test_rules_on_several_threads_and_patterned_values(method, pattern):
+    steps = np.arange(300_001.0)
+    values = {"ties": steps % 7, "sorted": steps, "pyramid": abs(steps - 150_000)}[pattern]
+    frame = pd.DataFrame({"g": steps % 3, "v": values})
+    found = wb.anomalies(frame, "v", by="g", method=method).to_pandas()
+    expected = frame.groupby("g").v.transform(ORACLES[method])
+    np.testing.assert_allclose(found.score, expected, atol=1e-9)
 
 
 def test_the_forest_and_lof_are_those_of_scikit_learn():
@@ -86,6 +103,11 @@ def test_auto_sees_an_odd_combination_of_ordinary_values():
     found = wb.anomalies(frame).to_pandas()
     assert found.score.idxmax() == 7
     assert found.is_anomaly[7]
+
+
+@pytest.mark.parametrize("by", [None, "product_id"])
+def test_auto_marks_few_rows_of_skewed_and_lumpy_columns(by):
+    assert wb.anomalies(wb.datasets.sales(20_000), "revenue", by=by).count < 300
 
 
 def test_a_column_called_score_is_kept():

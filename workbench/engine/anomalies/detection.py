@@ -1,5 +1,6 @@
 """`wb.anomalies`."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,15 +9,14 @@ import numpy as np
 from workbench.engine.anomalies import methods, reading
 from workbench.engine.anomalies.methods import Groups, Verdict
 from workbench.engine.anomalies.result import Anomalies, Study, with_verdict
+from workbench.engine.anomalies.spread import RULES
 from workbench.engine.errors import AnomalyError
 from workbench.engine.jobs import as_job
 from workbench.engine.tables import types
 from workbench.engine.tables.sources import as_source
 
-# `auto` asks for more than the textbook 3.5, which marks several rows in any large normal table.
-AUTO_MAD_THRESHOLD = 5.0
 # Only LOF sees an odd combination of ordinary values, and three like rules would outvote it.
-AUTO_WEIGHTS = {"mad": 1.0, "isolation_forest": 0.5, "lof": 1.5}
+AUTO_WEIGHTS = {"quantile": 1.0, "isolation_forest": 0.5, "lof": 1.5}
 
 
 @as_job
@@ -32,8 +32,9 @@ def anomalies(
 ) -> Anomalies:
     """Score each row by how unusual its `columns` are within its group. The default is all numbers.
 
-    `method` is "zscore", "mad", "iqr", "isolation_forest", "lof", "ensemble" (with `weights`) or
-    "seasonal". "auto" is "seasonal" with `time`, else "mad" for one column and "ensemble" for more.
+    `method` is "zscore", "mad", "iqr", "quantile", "isolation_forest", "lof", "ensemble" (with
+    `weights`) or "seasonal". "auto" is "seasonal" with `time`, else "quantile" for one column and
+    "ensemble" for more.
 
     >>> rows = [{"day": day, "orders": 90 if day == 20 else 10} for day in range(40)]
     >>> [(row["day"], row["expected"]) for row in anomalies(rows, time="day").top(1).to_list()]
@@ -53,31 +54,50 @@ def anomalies(
     reading.require([*names, *keys, *clocks], table.column_names)
     method, threshold, shares = _settle(method, threshold, weights, len(names), bool(clocks))
 
-    ticks, times, in_seconds = None, None, False
-    if clocks:
-        ticks, times, in_seconds = reading.times_of(table[clocks[0]], clocks[0])
-    order, offsets = reading.arrange(reading.group_numbers(table, keys), ticks)
-    values = np.stack([reading.numbers_of(table[name], name)[order] for name in names])
-    groups = Groups(values, offsets)
-    if times is not None:
-        times = np.array(times[order])
-        groups = Groups(values, offsets, times, in_seconds)
-        if "seasonal" in (method, *shares):
-            values[:, ~np.isfinite(times)] = np.nan
-    elif "seasonal" in (method, *shares):
-        groups = Groups(values, offsets, np.arange(len(table), dtype=float))
-    verdict, marks = mark(groups, method, threshold, shares)
+    values = [reading.numbers_of(table[name], name) for name in names]
+    numbers = reading.group_numbers(table, keys)
+    clock = reading.times_of(table[clocks[0]], clocks[0]) if clocks else None
 
-    def in_input_order(array: np.ndarray) -> np.ndarray:
-        if isinstance(order, slice):
-            return array
-        restored = np.empty_like(array)
-        restored[..., order] = array
-        return restored
+    @functools.cache
+    def arranged() -> tuple[np.ndarray | slice, Groups]:
+        return _arrange(values, numbers, clock, is_series="seasonal" in (method, *shares))
 
-    parts = map(in_input_order, (verdict.scores, marks, verdict.causes, verdict.expected))
-    study = Study(names, keys, clocks[0] if clocks else None, order, groups, verdict)
-    return Anomalies(with_verdict(table, names, *parts), method, threshold, study)
+    if method in RULES:
+        verdict = methods.judge_by_rule(values, numbers, method)
+        marks = verdict.scores > threshold
+    else:
+        order, groups = arranged()
+        verdict, marks = mark(groups, method, threshold, shares)
+        if not isinstance(order, slice):
+            places = np.empty_like(order)
+            places[order] = np.arange(len(order))
+            verdict, marks = verdict.take(places), marks[places]
+
+    def study() -> Study:
+        order, groups = arranged()
+        return Study(names, keys, clocks[0] if clocks else None, order, groups, verdict.take(order))
+
+    scored = with_verdict(table, names, verdict.scores, marks, verdict.causes, verdict.expected)
+    return Anomalies(scored, method, threshold, study)
+
+
+def _arrange(
+    values: Sequence[np.ndarray],
+    numbers: np.ndarray,
+    clock: tuple[np.ndarray, np.ndarray, bool] | None,
+    *,
+    is_series: bool,
+) -> tuple[np.ndarray | slice, Groups]:
+    """The rows by group and time. Without a clock, a series is in the order of its rows."""
+    order, offsets = reading.arrange(numbers, clock[0] if clock else None)
+    arranged = np.stack([column[order] for column in values])
+    if clock is None:
+        return order, Groups(arranged, offsets, np.arange(len(numbers), dtype=float))
+    _, times, in_seconds = clock
+    times = np.array(times[order])
+    if is_series:
+        arranged[:, ~np.isfinite(times)] = np.nan
+    return order, Groups(arranged, offsets, times, in_seconds)
 
 
 def mark(
@@ -96,19 +116,20 @@ def mark(
 def _settle(
     method: str, threshold: Any, weights: Any, columns: int, has_time: bool
 ) -> tuple[str, float, dict[str, float]]:
-    usual = None
     if method == "auto":
         if weights is not None or (columns > 1 and not has_time):
             method, weights = "ensemble", AUTO_WEIGHTS if weights is None else weights
         elif has_time:
             method = "seasonal"
         else:
-            method, usual = "mad", AUTO_MAD_THRESHOLD
+            method = "quantile"  # MAD marks a quarter of some skewed or lumpy columns
     shares = {}
     if method == "ensemble":
-        shares = methods.check_weights(weights, methods.EQUAL_WEIGHTS | {"seasonal": 0})
+        shares = methods.check_weights(
+            weights, methods.EQUAL_WEIGHTS | {"quantile": 0, "seasonal": 0}
+        )
     elif weights is not None:
         raise AnomalyError(f'`weights` is for method="ensemble", not "{method}".')
     if threshold is None:
-        threshold = usual or methods.THRESHOLDS[method]
+        threshold = methods.THRESHOLDS[method]
     return method, methods.check_positive(threshold, "threshold"), shares

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 LONGEST_WINDOW = 10_000_000
 USUAL_WARMUP = 30
+ROLLING = ("zscore", "mad", "iqr")
 
 
 class AnomalyDetector:
@@ -49,7 +50,7 @@ class AnomalyDetector:
         self.columns, self.by = reading.names_of(columns, "columns"), reading.names_of(by, "by")
         if not self.columns:
             raise AnomalyError("Name at least one column to look at.")
-        self.method = methods.check_method(method, [*RULES, "ensemble"])
+        self.method = methods.check_method(method, [*ROLLING, "ensemble"])
         self.window = _count(window, "window", LONGEST_WINDOW)
         warmup = min(USUAL_WARMUP, self.window) if warmup is None else warmup
         self.warmup = _count(warmup, "warmup", self.window)
@@ -57,7 +58,7 @@ class AnomalyDetector:
         self.threshold = methods.check_positive(usual, "threshold")
         self._weights = {method: 1.0}
         if method == "ensemble":
-            self._weights = methods.check_weights(weights, dict.fromkeys(RULES, 1.0))
+            self._weights = methods.check_weights(weights, dict.fromkeys(ROLLING, 1.0))
         elif weights is not None:
             raise AnomalyError(f'`weights` is for method="ensemble", not "{method}".')
         self._lock = threading.Lock()

@@ -2,12 +2,13 @@
 
 import functools
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.engine.anomalies import spread
+from workbench.engine.anomalies.work import STAGE, for_groups
 from workbench.engine.columns import threads
 from workbench.engine.errors import AnomalyError, suggest
 from workbench.engine.jobs import current_job
@@ -17,6 +18,7 @@ THRESHOLDS = {
     "zscore": 3.0,
     "mad": 3.5,
     "iqr": 1.5,
+    "quantile": 5.0,
     "isolation_forest": 0.65,
     "lof": 2.0,
     "ensemble": 1.0,
@@ -26,7 +28,6 @@ EQUAL_WEIGHTS = dict.fromkeys(("zscore", "mad", "iqr", "isolation_forest", "lof"
 NEIGHBOURS = 20
 QUERIES_A_TASK, ROWS_A_TASK = 2_000, 25_000
 FEWEST_TO_LEARN = 4
-STAGE = "Looking for anomalies"
 
 
 class Groups(NamedTuple):
@@ -37,6 +38,10 @@ class Groups(NamedTuple):
     times: np.ndarray | None = None
     in_seconds: bool = False
 
+    def numbers(self) -> np.ndarray:
+        """The number of each row's group."""
+        return np.arange(len(self.offsets) - 1, dtype=np.uint32).repeat(np.diff(self.offsets))
+
 
 class Verdict(NamedTuple):
     """`scores` is NaN without values, and `causes` numbers the column that is furthest out."""
@@ -45,6 +50,9 @@ class Verdict(NamedTuple):
     causes: np.ndarray
     expected: np.ndarray  # a row for each column
     periods: np.ndarray | None = None  # by column and group, padded with zeros
+
+    def take(self, rows: np.ndarray | slice) -> Verdict:
+        return Verdict(self.scores[rows], self.causes[rows], self.expected[:, rows], self.periods)
 
 
 def check_method(method: Any, known: Any) -> str:
@@ -79,9 +87,17 @@ def judge(groups: Groups, method: str, weights: Mapping[str, float] | None = Non
         return _ensemble(groups, weights or check_weights(None, EQUAL_WEIGHTS))
     if method in ("isolation_forest", "lof"):
         return _learnt(groups, _isolation if method == "isolation_forest" else _local_outliers)
-    columns = [_judge_column(groups, values, method) for values in groups.values]
+    if method in spread.RULES:
+        return judge_by_rule(groups.values, groups.numbers(), method)
+    columns = [_judge_series(groups, values) for values in groups.values]
     scores, expected, periods = zip(*columns, strict=True)
-    return Verdict(*worst(scores, expected), np.stack(periods) if method == "seasonal" else None)
+    return Verdict(*worst(scores, expected), np.stack(periods))
+
+
+def judge_by_rule(columns: Iterable[np.ndarray], numbers: np.ndarray, method: str) -> Verdict:
+    """The rules need no order, only the number of each row's group."""
+    judged = [spread.judge_rows(values, numbers, method) for values in columns]
+    return Verdict(*worst(*zip(*judged, strict=True)))
 
 
 def worst(
@@ -95,34 +111,24 @@ def worst(
     return highest, causes, np.stack(expected) if len(expected) > 1 else expected[0][None]
 
 
-def _judge_column(groups: Groups, values: np.ndarray, method: str) -> tuple[np.ndarray, ...]:
+def _judge_series(groups: Groups, values: np.ndarray) -> tuple[np.ndarray, ...]:
+    from workbench.engine.anomalies import seasonal, seasons
+
+    assert groups.times is not None
     present = np.isfinite(values)
     offsets, times = groups.offsets, groups.times
     if has_gaps := not present.all():
         offsets = np.concatenate([[0], np.cumsum(present)])[offsets]
-        values, times = values[present], None if times is None else times[present]
+        values, times = values[present], times[present]
     values = np.clip(values, -spread.LARGEST, spread.LARGEST)
     scores, expected = np.empty(len(values)), np.empty(len(values))
-    periods = np.zeros(0)
-    if method == "seasonal":
-        from workbench.engine.anomalies import seasonal, seasons
-
-        assert times is not None
-        periods = np.zeros((len(offsets) - 1, seasons.MOST_SEASONS))
+    periods = np.zeros((len(offsets) - 1, seasons.MOST_SEASONS))
 
     def work(first: int, stop: int) -> None:
-        own = offsets[first : stop + 1]
-        if method == "seasonal":
-            assert times is not None
-            found = periods[first:stop]
-            seasonal.judge_series(times, values, own, groups.in_seconds, scores, expected, found)
-        else:
-            spread.judge_groups(values, own, spread.RULES[method], scores, expected)
+        own, found = offsets[first : stop + 1], periods[first:stop]
+        seasonal.judge_series(times, values, own, groups.in_seconds, scores, expected, found)
 
-    cuts = np.searchsorted(offsets, np.arange(0, len(values), threads.MORSEL_ROWS // 2))
-    cuts = np.unique([*cuts, len(offsets) - 1])
-    tasks = [functools.partial(work, *pair) for pair in itertools.pairwise(cuts)]
-    threads.run_all(STAGE, tasks, len(values))
+    for_groups(offsets, work)
     if not has_gaps:
         return scores, expected, periods
     padded = np.full((2, len(present)), np.nan)
@@ -147,7 +153,7 @@ def _learnt(groups: Groups, model: Callable[[np.ndarray], np.ndarray]) -> Verdic
     verdict = judge(groups, "mad")
     points = np.empty(groups.values.shape[::-1])
     for place, values in enumerate(groups.values):
-        sizes, centres, _ = _judge_column(groups, values, "mad")
+        sizes, centres = spread.judge_rows(values, groups.numbers(), "mad")
         # The forest works in single precision.
         points[:, place] = np.nan_to_num(np.copysign(sizes, values - centres)).clip(-1e30, 1e30)
     job, scores = current_job(), verdict.scores

@@ -10,28 +10,36 @@ WIDEST_EXACT = 64  # beyond this half width, a running median looks at a sample
 
 
 @part_of_kernel
+def _bring_forward(values: np.ndarray, pivot: float, with_equal: bool) -> int:
+    """Move the values below the pivot to the front, without a branch, and count them."""
+    count = np.uint64(0)
+    for at in range(len(values)):
+        value = values[at]
+        values[at], values[count] = values[count], value
+        count += np.uint64(not value > pivot if with_equal else value < pivot)
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@part_of_kernel
 def select(values: np.ndarray, rank: int) -> float:
     """The value of a rank. It ends up at that place, with the smaller ones before it."""
-    low, high = 0, len(values) - 1
-    while low < high:
-        first, middle, last = values[low], values[(low + high) // 2], values[high]
+    part, place, luck = values, rank, 12_345
+    while len(part) > 1:
+        # Pivots from fixed places would be slow on some patterns.
+        luck = (luck * 48_271) % 2_147_483_647
+        third = len(part) // 3
+        start = (luck * (len(part) - 2 * third)) >> 31
+        first, middle, last = part[start], part[start + third], part[start + 2 * third]
         pivot = max(min(first, middle), min(max(first, middle), last))
-        left, right = low, high
-        while left <= right:
-            while values[left] < pivot:
-                left += 1
-            while values[right] > pivot:
-                right -= 1
-            if left <= right:
-                values[left], values[right] = values[right], values[left]
-                left += 1
-                right -= 1
-        if rank <= right:
-            high = right
-        elif rank >= left:
-            low = left
-        else:
-            break
+        count = _bring_forward(part, pivot, False)
+        if place < count:
+            part = part[:count]
+            continue
+        if not count:
+            count = _bring_forward(part, pivot, True)
+            if place < count:
+                break
+        part, place = part[count:], place - count
     return values[rank]
 
 

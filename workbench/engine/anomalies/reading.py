@@ -64,7 +64,7 @@ def times_of(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray
 
 def group_numbers(table: pa.Table, by: Sequence[str]) -> np.ndarray:
     """A number for each row's combination of keys, in the keys' order. Null is a key too."""
-    numbers, count = np.zeros(len(table), np.uint8), 1
+    numbers, count = np.zeros(len(table), np.uint32), 1
     for name in by:
         codes, values = coding.encode(table[name], name)
         if count == 1:

@@ -1,6 +1,7 @@
 """What `wb.anomalies` gives."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,20 @@ class Study(NamedTuple):
     verdict: Verdict
 
 
+def _bits(truths: np.ndarray) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(truths, bitorder="little"))
+
+
+def _where(values: np.ndarray, present: np.ndarray) -> pa.Array:
+    """Several times faster than `pa.array` with a mask."""
+    buffers = [_bits(present), pa.py_buffer(np.ascontiguousarray(values))]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def _nullable(values: np.ndarray) -> pa.Array:
+    return _where(values, values == values)
+
+
 def with_verdict(
     table: pa.Table,
     columns: Sequence[str],
@@ -41,10 +56,10 @@ def with_verdict(
             names[place] = name
     chosen = expected[0] if len(columns) == 1 else expected[causes, np.arange(len(causes))]
     added = [
-        pa.array(scores, from_pandas=True),
-        pa.array(marks),
-        pa.array(columns, pa.large_string()).take(pa.array(causes, mask=~marks)),
-        pa.array(chosen, from_pandas=True),
+        _nullable(scores),
+        pa.Array.from_buffers(pa.bool_(), len(marks), [None, _bits(marks)]),
+        pa.array(columns, pa.large_string()).take(_where(causes, marks)),
+        _nullable(chosen),
     ]
     return pa.table([*table.columns, *added], names=[*names, *ADDED])
 
@@ -52,9 +67,16 @@ def with_verdict(
 class Anomalies(Result):
     """The input's rows in order, with `score`, `is_anomaly`, `cause` and `expected`."""
 
-    def __init__(self, table: pa.Table, method: str, threshold: float, study: Study) -> None:
+    def __init__(
+        self, table: pa.Table, method: str, threshold: float, study: Callable[[], Study]
+    ) -> None:
         super().__init__(table)
-        self.method, self.threshold, self.study = method, threshold, study
+        self.method, self.threshold, self._make_study = method, threshold, study
+
+    @functools.cached_property
+    def study(self) -> Study:
+        """What a chart needs. Sorting the rows for it takes longer than a rule does."""
+        return self._make_study()
 
     @property
     def count(self) -> int:

@@ -102,7 +102,7 @@ def _normal_size(share: float) -> float:
 
 @part_of_kernel
 def _without_outcasts(sizes: np.ndarray) -> np.ndarray:
-    """Leave out the few that a clear gap parts from the rest, so that they do not hide each other."""
+    """Leave out the few beyond a clear gap, so that they do not hide each other."""
     size = len(sizes)
     most = min(size // 12, MOST_APART)
     below = select(sizes, size - 1 - most)

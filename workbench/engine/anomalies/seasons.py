@@ -214,8 +214,8 @@ def take_out_seasons(
 ) -> np.ndarray:
     """The values without their seasons, whose lengths go into `periods`.
 
-    It tries the `calendar` periods, of which the year is last, then those that show in what is left.
-    A season stays only if other cycles predict each cycle.
+    It tries the `calendar` periods, of which the year is last, then those that show in what is
+    left. A season stays only if other cycles predict each cycle.
     """
     size = len(values)
     rest, effects = values.copy(), np.zeros((MOST_SEASONS, size))

@@ -6,7 +6,8 @@ from workbench.engine.anomalies.ranks import difference, median_size, running_me
 from workbench.engine.columns.kernels import part_of_kernel
 
 FEWEST_FOR_A_TREND = 8
-GAP = 1.5  # in usual steps
+GAP, LONG_GAP = 1.5, 10.0  # in usual steps
+SLOPE_ERROR = 0.2  # over a long gap, this much of the trend may be a guess
 
 
 @part_of_kernel
@@ -40,6 +41,10 @@ def take_out_trend(clock: np.ndarray, values: np.ndarray) -> np.ndarray:
     rest, trend = values.copy(), 0.0
     for at in range(1, size):
         steps = clock[at] - clock[at - 1]
-        trend += slopes[at] * (steps if goes_on and steps > GAP else 1.0)
+        rise = slopes[at] * (steps if goes_on and steps > GAP else 1.0)
+        if goes_on and steps > LONG_GAP:
+            doubt = SLOPE_ERROR * abs(rise)
+            rise = min(max(values[at] - values[at - 1], rise - doubt), rise + doubt)
+        trend += rise
         rest[at] -= trend
     return rest

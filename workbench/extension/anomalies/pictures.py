@@ -30,6 +30,13 @@ class Points(NamedTuple):
         instants = np.rint(self.x[rows] * 1e6).astype("datetime64[us]")
         return [text.replace("T", " ") for text in np.datetime_as_string(instants, "auto").tolist()]
 
+    def thinned(self, buckets: int) -> np.ndarray:
+        """A line needs only its outline, but a cloud of dots would look hollow."""
+        rows = outline(self.values, buckets)
+        if self.is_line or len(rows) == len(self.values):
+            return rows
+        return np.union1d(rows, np.linspace(0, len(self.values) - 1, 2 * buckets, dtype=int))
+
     def marked(self, most: int) -> np.ndarray:
         rows = np.flatnonzero(self.marks)
         return rows[np.argsort(-self.scores[rows], kind="stable")[:most]]
@@ -58,7 +65,7 @@ def figure(points: Points, column: str, x_title: str, span: list[Any] | None) ->
     traces = [
         trace(
             escape(column),
-            outline(points.values, BUCKETS),
+            points.thinned(BUCKETS),
             points.values,
             mode="lines" if points.is_line else "markers",
             line={"color": VALUE, "width": 1.2},
@@ -107,7 +114,7 @@ def image(points: Points, description: str) -> str:
     def text(x: int, y: int, anchor: str, content: object) -> str:
         return f'<text x="{x}" y="{y}" text-anchor="{anchor}" fill="#888">{content}</text>'
 
-    rows = outline(points.values, BUCKETS // 2)
+    rows = points.thinned(BUCKETS // 2 if points.is_line else BUCKETS // 5)
     line = " ".join(f"{x},{y}" for x, y in places(rows))
     first, last = points.labels([0, -1])
     parts = [

@@ -29,7 +29,7 @@ class AnomalyChart(View):
     module = "anomalies/anomalies.js"
     group = traitlets.Int(0, min=0).tag(sync=True)
     column = traitlets.Unicode(None, allow_none=True).tag(sync=True)
-    span = traitlets.List(None, allow_none=True, minlen=2, maxlen=2).tag(sync=True)
+    span = traitlets.List[Any](None, allow_none=True, minlen=2, maxlen=2).tag(sync=True)
 
     def __init__(self, found: Anomalies, **state: Any) -> None:
         self._found, self._study = found, found.study
@@ -56,6 +56,9 @@ class AnomalyChart(View):
         listed = sorted({*range(min(len(self._ranked), GROUPS_LISTED)), self.group})
         noun = "anomaly" if found.count == 1 else "anomalies"
         worst = points.marked(ROWS_LISTED)
+        # An incident is listed once: its other rows score below the threshold.
+        if (peaks := points.scores[worst] > found.threshold).any():
+            worst = worst[peaks]
         numbers = (points.values[worst], points.expected[worst], points.scores[worst])
         return {
             "title": f"{found.count:,} {noun} in {len(found):,} rows",
