@@ -11,6 +11,7 @@ from workbench.engine.errors import (
     AnomalyError,
     Cancelled,
     CubeError,
+    DatabaseError,
     FileError,
     ForecastError,
     LimitError,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.schemas.schema import Schema
+    from workbench.engine.store.diff import diff
     from workbench.engine.store.store import Store
     from workbench.engine.streams.actions.outlets import Outlets
     from workbench.engine.streams.feeds.feed import Feed
@@ -46,7 +48,7 @@ if TYPE_CHECKING:
     from workbench.engine.streams.ranges.unsorted_range import UnsortedRange
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
-    from workbench.engine.workspace import Workspace, aql, default_workspace, epl
+    from workbench.engine.workspace import Workspace, aql, default_workspace, epl, view
     from workbench.extension.explorer.widget import explore
     from workbench.extension.process.widget import ProcessMap
     from workbench.extension.table.widget import ResultTable
@@ -74,10 +76,12 @@ _MODULE_OF = {
     "anomalies": "workbench.engine.anomalies.detection",
     "aql": "workbench.engine.workspace",
     "default_workspace": "workbench.engine.workspace",
+    "diff": "workbench.engine.store.diff",
     "epl": "workbench.engine.workspace",
     "explore": "workbench.extension.explorer.widget",
     "forecast": "workbench.engine.forecasting.forecast",
     "read": "workbench.engine.tables.files",
+    "view": "workbench.engine.workspace",
 }
 # These modules compile as they are imported, which a notebook shows if it happens in a job.
 _KERNELS_OF = {
@@ -94,6 +98,7 @@ __all__ = [
     "ConformanceChecker",
     "Cube",
     "CubeError",
+    "DatabaseError",
     "EventLog",
     "Feed",
     "FileError",
@@ -125,11 +130,13 @@ __all__ = [
     "aql",
     "datasets",
     "default_workspace",
+    "diff",
     "epl",
     "explore",
     "forecast",
     "read",
     "sources",
+    "view",
 ]
 
 

@@ -12,6 +12,13 @@ export function render(view) {
   const onkeydown = undoKeys(view);
   const parts = [toolbar, fieldList, shelves, pivot, outlook, chart, detail].map((it) => it(view));
   const [bar, fields, ...main] = parts.map((part) => part.element);
-  const element = h(".wb-explorer", { onkeydown }, bar, fields, h(".wb-main", {}, main));
-  return { element, draw: (screen) => parts.forEach((part) => part.draw(screen)) };
+  const problem = h(".wb-outdated", { role: "alert", hidden: "" });
+  const element = h(".wb-explorer", { onkeydown }, bar, fields, h(".wb-main", {}, problem, main));
+
+  function draw(screen) {
+    problem.textContent = screen.problem ?? "";
+    problem.hidden = !screen.problem;
+    parts.forEach((part) => part.draw(screen));
+  }
+  return { element, draw };
 }

@@ -87,14 +87,22 @@ def current_job() -> Job:
 watch: Callable[[], AbstractContextManager[ProgressListener | None]] = contextlib.nullcontext
 
 
+@contextlib.contextmanager
+def own_job(threads: int, memory_limit: int) -> Iterator[None]:
+    """Work that may take long is a job of its own, unless it is part of one."""
+    if _current.get() is not None:
+        yield
+        return
+    with watch() as listener, Job(threads, memory_limit, on_progress=listener).running():
+        yield
+
+
 def as_job[**P, R](function: Callable[P, R]) -> Callable[P, R]:
-    """A public function that may take long, made a job of its own unless it is part of one."""
+    """A public function that runs in `own_job`, with the default resources."""
 
     @functools.wraps(function)
     def run(*arguments: P.args, **options: P.kwargs) -> R:
-        if _current.get() is not None:
-            return function(*arguments, **options)
-        with watch() as listener, Job(on_progress=listener).running():
+        with own_job(default_threads(), default_memory_limit()):
             return function(*arguments, **options)
 
     return run

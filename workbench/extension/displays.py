@@ -10,6 +10,7 @@ import workbench
 from workbench.engine import jobs
 from workbench.engine.errors import WorkbenchError
 from workbench.engine.tables.profile import Profile
+from workbench.extension import schema
 from workbench.extension.progress import watch_in_cell
 from workbench.extension.views.static import StaticColumn, html_table
 
@@ -43,9 +44,11 @@ def register(shell: InteractiveShell) -> None:
     by_name("workbench.engine.tables.source", "Source", lambda it: views.show(_preview(it)))
     by_name("workbench.engine.anomalies.result", "Anomalies", lambda it: views.show(_anomalies(it)))
     by_name(f"{_FORECASTS}.forecast", "Forecast", lambda it: views.show(workbench.explore(it)))
+    by_name("workbench.engine.views.view", "View", lambda it: views.show(_view(it)))
     by_name(f"{_CUBES}.cube", "Cube", lambda it: views.show(workbench.explore(it)))
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
+    by_name("workbench.engine.schemas.schema", "Schema", schema.bundle)
     for module, name in _PROCESS_TYPES.items():
         by_name(f"workbench.engine.process.{module}", name, lambda it: views.show(_process(it)))
     for module, name in {"stream": "Stream", "rule": "Rule"}.items():
@@ -94,6 +97,10 @@ def _anomalies(found: Any) -> View:
     from workbench.extension.anomalies.widget import AnomalyChart
 
     return AnomalyChart(found) if len(found) else _table(found)
+
+
+def _view(view: Any) -> View:
+    return _table(view.result(), f"The view {view.name}, as it was when this cell ran")
 
 
 def _process(source: Any) -> View:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.aggregates import holistic, states
+from workbench.engine.aggregates import holistic, quantiles, states
 from workbench.engine.aggregates.functions import Measure
 from workbench.engine.aggregates.holistic import Membership, Runs
 from workbench.engine.aggregates.inputs import Inputs
@@ -190,24 +190,16 @@ def _correlation(layout: Layout, measure: Measure, x: Expr, y: Expr) -> Finisher
 
 
 def _quantile(layout: Layout, measure: Measure, value: Expr) -> Finisher:
-    kept, count, percent = layout.keep(value), layout.counter(value), measure.percent or 0.0
+    kept, count = layout.keep(value), layout.counter(value)
 
     def finish(groups: Groups) -> pa.Array:
         counts = count(groups)
-        by_rank = measure.function == "quantile_disc"
-        exact = (
-            np.ceil(np.round(percent * counts / 100, 9)) - 1
-            if by_rank
-            else (counts - 1) * (percent / 100)
-        )
-        places = np.maximum(exact, 0).astype(np.int64)
+        places, weights = quantiles.locate(measure, counts)
         found = holistic.neighbours(groups.runs[kept], groups.membership(), counts, places)
-        if by_rank:
+        if measure.function == "quantile_disc":
             return to_array(found[:, 0], value.type)
         low, high = program.from_ordered(found).T
-        weight = exact - places
-        between = np.where(weight > 0, low * (1 - weight) + high * weight, low)
-        return _reals(np.where(counts > 0, between, np.nan))
+        return quantiles.between(low, high, weights, counts)
 
     return finish
 

@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
@@ -60,11 +60,11 @@ class Execution:
         table = self._run(output, {"value": output.value})
         return literals.from_scalar(table[0][0], type)
 
-    def table(self, output: Output) -> pa.Table:
+    def table(self, output: Output, known: Mapping[Plan, plan.Scan] | None = None) -> pa.Table:
+        """`known` has the rows of steps that need not run."""
         value = output.value
-        return self._run(
-            output, fields_of(value) if types.is_object(value.type) else {"value": value}
-        )
+        values = fields_of(value) if types.is_object(value.type) else {"value": value}
+        return self._run(output, values, known)
 
     def explain(self, output: Output) -> None:
         estimates.refuse_huge_joins(output.plan)
@@ -88,11 +88,13 @@ class Execution:
             if is_free or has_sets or candidate.scan.row_count >= ROWS_WORTH_LOADING:
                 yield candidate
 
-    def _run(self, output: Output, values: dict[str, Expr]) -> pa.Table:
+    def _run(
+        self, output: Output, values: dict[str, Expr], known: Mapping[Plan, plan.Scan] | None = None
+    ) -> pa.Table:
         self._fetch(output.plan)
         estimates.refuse_huge_joins(output.plan)
         with in_users_words():
-            finished: dict[Plan, plan.Scan] = {}
+            finished = dict(known or {})
             for candidate in self._candidates(output.plan):
                 if result := self._on_kernels(candidate):
                     finished[candidate.replaced] = result

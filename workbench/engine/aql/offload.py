@@ -82,12 +82,7 @@ class Offload:
         return logic.all_of(conditions)
 
     def _aggregate(self, aggregate: plan.Aggregate, inputs: Inputs, condition: Expr) -> plan.Scan:
-        everything = tuple(range(len(aggregate.keys)))
-
-        def grouping_id(kept: tuple[int, ...]) -> int:
-            return sum(1 << (len(everything) - 1 - at) for at in everything if at not in kept)
-
-        sets = sorted(aggregate.sets or [everything], key=grouping_id)
+        sets = sorted(aggregate.sets or [tuple(range(len(aggregate.keys)))], key=aggregate.id_of)
         keys = list(map(self._inline, aggregate.keys.values()))
         measures = [
             dataclasses.replace(measure, args=tuple(map(self._inline, measure.args)))
@@ -113,7 +108,7 @@ class Offload:
         names = {column: str(at) for at, column in enumerate(aggregate.made())}
         if aggregate.sets is not None:
             for kept, arrays in zip(sets, results, strict=True):
-                arrays.append(pa.array(np.full(len(arrays[0]), grouping_id(kept))))
+                arrays.append(pa.array(np.full(len(arrays[0]), aggregate.id_of(kept))))
         table = pa.concat_tables(pa.table(arrays, names=list(names.values())) for arrays in results)
         return plan.Scan("the groups", MemoryScan(table, table), names, aggregate.output_order())
 

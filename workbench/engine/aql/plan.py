@@ -232,6 +232,11 @@ class Aggregate(Step):
     def columns(self) -> set[Variable]:
         return set(self.made())
 
+    def id_of(self, kept: tuple[int, ...]) -> int:
+        """The grouping id of a set: a bit for each key that it leaves out."""
+        last = len(self.keys) - 1
+        return sum(1 << (last - at) for at in range(len(self.keys)) if at not in kept)
+
     def output_order(self) -> Order:
         sets = [] if self.sets is None else [self.grouping_id]
         return tuple(SortKey(column) for column in (*sets, *self.keys))

@@ -52,8 +52,9 @@ class Cube:
         *,
         workspace: Workspace | None = None,
     ) -> None:
-        as_source(source)
+        self.is_live = as_source(source).is_live
         self._source = source
+        self._version: object = None
         self._given = None if dimensions is None else named_dimensions(dimensions), measures
         self._workspace = workspace
         self._taken: Snapshot | None = None
@@ -67,7 +68,16 @@ class Cube:
 
     def refresh(self) -> None:
         """Read the source again. Pivots that exist keep their numbers."""
+        former, version = self._taken, self._source.version if self.is_live else None
         self._taken = None if self.reads_lazily else self._take()
+        self._version = version
+        if former and self._taken and self.is_live:
+            self._taken.named_before = former.named_before
+
+    @property
+    def is_outdated(self) -> bool:
+        """Whether the source is a view that has changed since it was read."""
+        return self.is_live and self._source.version != self._version
 
     def _take(self) -> Snapshot:
         return Snapshot(self._source, *self._given, self._workspace or default_workspace())

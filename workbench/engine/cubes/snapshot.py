@@ -74,6 +74,8 @@ class Snapshot:
         self.table = Table({name: field.aql for name, field in self.fields.items()})
         self._facts = Result(_narrowed(table, self.fields.values()))
         self.scans = 0
+        # In a cube that follows a view, these may still be named after their last row has gone.
+        self.named_before: set[tuple[str, Member]] = set()
         self._members: dict[str, dict[Member, None]] = {}
         self._by_label: dict[str, dict[str, Member]] = {}
         self._finer = FinerResults(self.table, len(self.rows), self._scan, self.most_groups)
@@ -161,7 +163,9 @@ class Snapshot:
         known = self.members(field.name) if field.hierarchy is None else field.hierarchy
         if field.period and isinstance(given, datetime.date):
             given = period_of(field.period, given)
-        if isinstance(given, Hashable) and given in known:
+        is_member = isinstance(given, Hashable) and given in known
+        if is_member or (isinstance(given, Hashable) and (field.name, given) in self.named_before):
+            self.named_before.add((field.name, given))
             return given
         if field.name not in self._by_label:
             choices = known.members if isinstance(known, Hierarchy) else known

@@ -36,7 +36,11 @@ class Scan(ABC):
 
 
 class Source(ABC):
-    """A table that has not been read yet."""
+    """A table that has not been read yet. `noun` is what a display calls it."""
+
+    noun = "table"
+    # Whether what shows the table should follow it. Its `version` then tells of each change.
+    is_live = False
 
     @property
     @abstractmethod

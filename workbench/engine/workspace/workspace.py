@@ -7,13 +7,13 @@ import importlib
 import re
 import time
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, get_args
 
 import psutil
 import pyarrow as pa
 
-from workbench.engine import jobs
+from workbench.engine import databases, jobs
 from workbench.engine.aql.binder import bind_query
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.execution import Execution, Executor, Mode
@@ -37,6 +37,7 @@ from workbench.engine.workspace.statistics import column_statistics
 if TYPE_CHECKING:
     from workbench.engine.streams.actions import Outlets
     from workbench.engine.streams.history import Replay
+    from workbench.engine.views.view import View
 
 MOST_THREADS = 256
 SMALLEST_MEMORY_LIMIT = 64 * 2**20
@@ -121,6 +122,27 @@ class Workspace:
         with Job(self.threads, self.memory_limit, timeout, on_progress).running():
             clock = history.Clock(time, type, unit).checked()
             return history.run(rule, catalog, list(tables or ()), clock, self._memo, send, outlets)
+
+    def view(self, name: str, query: str, tables: Names = None, bind: Names = None) -> View:
+        """Keep the groups of a query current as its stored table or stream changes.
+
+        Queries in this workspace find it under `name`. A view that had this name is closed.
+        """
+        if not isinstance(name, str) or not name:
+            raise WorkbenchError(f"A view's name must be text, not {name!r:.60}.")
+
+        def as_job(work: Callable[[], Result]) -> Result:
+            with jobs.own_job(self.threads, self.memory_limit):
+                return work()
+
+        with jobs.own_job(self.threads, self.memory_limit), _errors_located_in(query):
+            views = importlib.import_module("workbench.engine.views.view")
+            executions = functools.partial(Execution, self._database, self._memo, mode="run")
+            view = views.View(name, query, self._catalog(tables, bind), executions, as_job)
+        if isinstance(former := self.tables.get(name), views.View):
+            former.close()
+        self.tables[name] = view
+        return view
 
     def submit(
         self,
@@ -210,7 +232,7 @@ def _errors_located_in(text: str) -> Iterator[None]:
     try:
         yield
     except QueryError as error:
-        raise error.locate(text) from error.__cause__
+        raise error.locate(databases.starred(text)) from error.__cause__
     except RecursionError:
         raise LimitError("The query nests too deeply.", hint="Name its parts with LET.") from None
 
@@ -254,3 +276,8 @@ def epl(rule: str, tables: Names = None, bind: Names = None, **options: Any) -> 
     [4, 2]
     """
     return default_workspace().epl(rule, tables, bind, **options)
+
+
+def view(name: str, query: str, tables: Names = None, bind: Names = None) -> View:
+    """Make a view in the default workspace, as `Workspace.view` does."""
+    return default_workspace().view(name, query, tables, bind)

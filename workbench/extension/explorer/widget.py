@@ -1,6 +1,7 @@
 """The cube explorer's Python half. The other is widgets/explorer/."""
 
 import dataclasses
+import threading
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ from workbench.engine.cubes.fields import find
 from workbench.engine.cubes.selection import as_members
 from workbench.engine.errors import CubeError
 from workbench.engine.tables.result import Result
-from workbench.extension.explorer import charts, details, gestures, outlook
+from workbench.extension.explorer import charts, details, following, gestures, outlook
 from workbench.extension.explorer.grid import PAGE_ROWS, Grid
 from workbench.extension.explorer.history import History, State
 from workbench.extension.explorer.members import Members, Ticks
@@ -93,6 +94,7 @@ class Explorer(View):
     _catalog = traitlets.Dict().tag(sync=True)
 
     def __init__(self, source: Any, **state: Any) -> None:
+        self._closed = threading.Event()
         self._source = source
         self.cube = source if isinstance(source, Cube) else Cube(source)
         self._history = History()
@@ -102,6 +104,30 @@ class Explorer(View):
         self._shown_cells: list[dict[str, Any]] = []
         self._shown_row: list[Any] | None = None
         super().__init__(**gestures.first_state(self.cube, state))
+        if self.cube.is_live:
+            following.follow(self._follow, self._closed)
+
+    def close(self) -> None:
+        self._closed.set()
+        super().close()
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            if self.cube.is_outdated:
+                self.cube.refresh()
+            if self._drawn_from is self.cube.snapshot:
+                return
+            try:
+                self.update()
+            except CubeError:  # inferred fields have changed with the rows
+                nothing = {name: self.trait_defaults(name) for name in [*_PIVOT_TRAITS, "cells"]}
+                self.update(**nothing | gestures.first_state(self.cube, {}), formats={})
+
+    def _follow(self) -> None:
+        try:
+            self._catch_up()
+        except Exception as error:  # raised from this thread, it would show under any cell
+            self._screen = {**self._screen, "problem": f"These numbers are out of date. {error}"}
 
     @traitlets.validate("filters", "exclude")
     def _list_members(self, proposal: Any) -> dict[str, list[Any]]:
@@ -128,6 +154,8 @@ class Explorer(View):
         return self._remember("pivot", view, lambda: self.cube.pivot(**view))
 
     def to_pandas(self) -> pd.DataFrame:
+        if self.cube.is_live:
+            self._catch_up()
         return self.pivot.to_pandas()
 
     @property
@@ -198,6 +226,7 @@ class Explorer(View):
         self.measures = list(pivot.measures)
         self.page, self.column_page = grid.rows.page, grid.columns.page
         self._grid, self._shown_cells, self._shown_row = grid, self.cells, self.forecast_row
+        self._drawn_from = self.cube.snapshot
         self._history.record(self._state(_UNDOABLE_TRAITS))
         self._catalog = {
             "dimensions": list(self.cube.dimensions.items()),

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
+from typing import Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -24,17 +25,31 @@ EVENTS_WITHOUT_A_FIELD = 1000
 logger = logging.getLogger("workbench")
 
 
+class Tap(Protocol):
+    """Gets each batch of events, with at least the fields in `names`."""
+
+    names: set[str]
+
+    def take(self, events: pa.RecordBatch) -> None: ...
+
+
 class Channel:
     """The stream's own events, or the rows of one of its rules, with the rules that read them."""
 
     def __init__(self, intake: Intake) -> None:
         self.intake = intake
         self.rules: list[Rule] = []
+        self.taps: list[Tap] = []
+
+    def set_taps(self, taps: list[Tap]) -> None:
+        self.taps = taps
+        self.set_rules(self.rules)
 
     def set_rules(self, rules: list[Rule]) -> None:
         self.rules = rules
         plans = [rule.runner.plan for rule in rules]
         names = {name for plan in plans for name in plan.used_names}
+        names.update(*(tap.names for tap in self.taps))
         self.intake.want(None if any(plan.reads_everything for plan in plans) else names)
         self.intake.misfits = self._misfits
 
@@ -99,7 +114,11 @@ class Network:
                 channel.set_rules([other for other in channel.rules if other is not rule])
 
     def take(self, channel: Channel, batch: Batch, send: bool) -> None:
-        for rule in channel.running if len(batch.ticks) else ():
+        if not len(batch.ticks):
+            return
+        for tap in channel.taps:
+            tap.take(batch.table)
+        for rule in channel.running:
             self._run(rule, lambda rule: self._take(rule, channel.intake, batch), send)
 
     def _take(self, rule: Rule, intake: Intake, batch: Batch) -> Iterator[pa.RecordBatch]:

@@ -95,6 +95,10 @@ class LatestRows:
         while batches and self._held - len(batches[0]) >= self._most:
             self._held -= len(batches.popleft())
 
+    def forget(self) -> None:
+        self._batches.clear()
+        self._held = 0
+
     def table(self, schema: pa.Schema, last: int | None = None) -> pa.Table:
         """The rows with the columns of `schema`, which are those of the latest plan."""
         wanted, batches, count = how_many(last, self._most), [], 0

@@ -43,14 +43,26 @@ def size(nodes: int, bag: int) -> int:
 
 
 @part_of_kernel
+def _nearest(nodes: int, root: int, value: int) -> int:
+    """The value in a tree that shares the most leading bits with this one."""
+    node = pointer(record(nodes, root), np.int64)
+    while node[BIT] != LEAF:
+        node = pointer(record(nodes, node[_side(value, node[BIT])]), np.int64)
+    return node[VALUE]
+
+
+@part_of_kernel
+def contains(nodes: int, bag: int, value: int) -> bool:
+    root = pointer(bag, np.int64)[ROOT]
+    return root != 0 and _nearest(nodes, root, value) == value
+
+
+@part_of_kernel
 def insert(nodes: int, bag: int, value: int, event: int, copies: int, counts_copies: bool) -> None:
     words = pointer(bag, np.int64)
     split, leaf, branch = 64, 0, 0
     if words[ROOT]:
-        node = pointer(record(nodes, words[ROOT]), np.int64)
-        while node[BIT] != LEAF:
-            node = pointer(record(nodes, node[_side(value, node[BIT])]), np.int64)
-        split = _top_bit(node[VALUE] ^ value)
+        split = _top_bit(_nearest(nodes, words[ROOT], value) ^ value)
     if split == LEAF and not counts_copies:
         return
     if split != LEAF:
