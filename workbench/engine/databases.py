@@ -16,11 +16,16 @@ POSTGRESQL_SCHEMES = ("postgresql://", "postgres://")
 SQLITE_SCHEME = "sqlite:///"
 
 # Up to the last `@`, as a password may have been pasted in without being escaped.
-_PASSWORDS = (re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S), re.compile(r"([?&]\w*password=)([^&]*)"))
+_PASSWORDS = (re.compile(r"([?&]\w*password=)([^&]*)"), re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S))
+_QUOTED_URL = re.compile(r"""(?<=(["'`]))[\w+]{1,30}://(?:(?!\1).)*""")
 
 
 def is_postgresql(address: str | os.PathLike[str]) -> bool:
     return os.fspath(address).startswith(POSTGRESQL_SCHEMES)
+
+
+def is_url(address: object) -> bool:
+    return isinstance(address, str) and address.startswith((*POSTGRESQL_SCHEMES, SQLITE_SCHEME))
 
 
 def sqlite_path(address: str | os.PathLike[str]) -> Path:
@@ -36,6 +41,22 @@ def masked(url: str) -> str:
     for pattern in _PASSWORDS:
         url = pattern.sub(rf"\1{MASK}", url)
     return url
+
+
+def starred(text: str) -> str:
+    """A text with a star for each character of its URLs' passwords, so that nothing moves.
+
+    >>> starred('FOR r IN "postgres://ann:pw@db/shop" FILTER r.id == @id')
+    'FOR r IN "postgres://ann:**@db/shop" FILTER r.id == @id'
+    """
+
+    def star(url: re.Match[str]) -> str:
+        hidden = url[0]
+        for pattern in _PASSWORDS:
+            hidden = pattern.sub(lambda match: match[1] + "*" * len(match[2]), hidden)
+        return hidden
+
+    return _QUOTED_URL.sub(star, text)
 
 
 def passwords(url: str) -> set[str]:

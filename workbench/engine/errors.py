@@ -35,6 +35,10 @@ class FileError(TableError):
     """A file cannot be read or written."""
 
 
+class DatabaseError(TableError):
+    """A database cannot be reached, read or written."""
+
+
 class SchemaError(WorkbenchError):
     """A schema or a change to one breaks the rules in `problems`, or data breaks a schema.
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
+from workbench.engine.databases import masked
 from workbench.engine.errors import QueryError, TableError, suggest
 from workbench.engine.expressions import literals
 from workbench.engine.expressions.tree import Expr
@@ -16,6 +17,11 @@ class Reference(NamedTuple):
 
     kind: str
     name: str
+
+    @property
+    def shown(self) -> str:
+        """The name without passwords, as it may be a database's URL."""
+        return masked(self.name)
 
 
 class Catalog:
@@ -55,7 +61,7 @@ class Catalog:
         if name not in self.tables:
             hint = suggest(name, self.table_names(), "tables")
             hint = hint or "Pass it in `tables=`, or give a file's path in quotes."
-            raise QueryError(f"There is no table named `{name}`.", hint=hint)
+            raise QueryError(f"There is no table named `{masked(name)}`.", hint=hint)
         return self.tables[name]
 
     def table_names(self) -> list[str]:

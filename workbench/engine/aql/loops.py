@@ -88,10 +88,10 @@ def _loop_over_table(binder: ValueBinder, reference: Reference, mentioned: set[s
     wanted = [name for name in names if mentioned is None or name in mentioned]
     if len(set(wanted)) < len(wanted):
         repeated = next(name for name in wanted if wanted.count(name) > 1)
-        message = f"`{reference.name}` has two columns named `{repeated}`."
+        message = f"`{reference.shown}` has two columns named `{repeated}`."
         raise QueryError(message, hint="Rename one of them.")
     scan = source.scan(wanted)
-    columns = _add_scan(binder.rows, reference.name, scan)
+    columns = _add_scan(binder.rows, reference.shown, scan)
     if not names and scan.row_count == 0:
         return tree.NULL  # an empty list of rows does not say which columns it lacks
     return tree.make_object(columns, names)

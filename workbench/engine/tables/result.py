@@ -1,5 +1,6 @@
 """The table that a query gives."""
 
+import importlib
 import os
 import uuid
 from collections.abc import Hashable, Sequence
@@ -8,7 +9,8 @@ from typing import IO, TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from workbench.engine.errors import WorkbenchError
+from workbench.engine import databases
+from workbench.engine.errors import DatabaseError, FileError, WorkbenchError
 from workbench.engine.tables.files import export
 from workbench.engine.tables.files.cells.zones import with_named_zone
 from workbench.engine.tables.profile import Profile
@@ -98,11 +100,23 @@ class Result(Source):
         compression: str | None = None,
         sep: str | None = None,
         decimal: str | None = None,
+        table: str | None = None,
+        mode: str | None = None,
     ) -> str | bytes | None:
         """Write to a path or a file object, or with no target return the content.
 
         `sep` and `decimal` are for CSV and TSV. With `decimal=","`, a CSV file gets semicolons.
+
+        The URL of a database takes a `table`, which must be new unless `mode` is "append" or
+        "replace".
         """
+        if databases.is_url(target):
+            if (format, compression, sep, decimal) != (None,) * 4:
+                raise DatabaseError("Only `table` and `mode` apply to a database.")
+            module = importlib.import_module("workbench.engine.tables.databases.source")
+            return module.write(self._table, target, table=table, mode=mode or "create")
+        if table is not None or mode is not None:
+            raise FileError("`table` and `mode` need the URL of a database.")
         return export(
             self._table, target, format=format, compression=compression, sep=sep, decimal=decimal
         )

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from workbench.engine.databases import masked
 from workbench.engine.errors import FileError, suggest
 from workbench.engine.tables.files.formats import split_name
 
@@ -56,8 +57,9 @@ def local_path(given: object) -> Path:
     text = os.fsdecode(given)
     if _URL.match(text):
         raise FileError(
-            f"`{text:.200}` is a URL, and only local files can be used.",
-            hint="Copy the file to this machine, and give its path.",
+            f"`{masked(text):.200}` is a URL, and only local files can be used.",
+            hint="Copy the file to this machine, and give its path. The URL of a database starts"
+            " with `postgresql://` or `sqlite:///`.",
         )
     if not text or "\0" in text:
         raise FileError(f"{text!r:.200} is not a path.")

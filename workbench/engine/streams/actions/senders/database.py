@@ -21,7 +21,7 @@ from workbench.engine.streams.actions.senders.sender import (
     Undelivered,
     Unreachable,
 )
-from workbench.engine.tables import types
+from workbench.engine.tables.databases import definitions
 
 _TYPE_OF_JSON = {
     bool: "boolean",
@@ -31,11 +31,6 @@ _TYPE_OF_JSON = {
     list: "jsonb",
     dict: "jsonb",
 }
-# SQLite goes by parts of a type's name, and would turn exact digits or "007" into other numbers.
-_SQLITE_TYPES = {"boolean": "INTEGER", "bigint": "INTEGER", "double precision": "REAL"}
-_SQLITE_TYPES |= {"bytea": "BLOB", "": ""}
-_POSTGRESQL_TYPES = {types.BOOL: "boolean", types.BINARY: "bytea", types.DATE: "date"}
-_POSTGRESQL_TYPES |= {pa.uint64(): "numeric", types.NULL: ""}
 
 
 class _BadRow(Undelivered):
@@ -91,33 +86,15 @@ class DatabaseSender(Sender):
 def _column_types(rows: list[_Row]) -> dict[str, str]:
     message, cells = rows[0]
     if message.content.cells is not None:
-        return {it.name: _postgresql_type(it.type) for it in message.batch.rows.schema}
+        return {it.name: definitions.postgresql_type(it.type) for it in message.batch.rows.schema}
     return {
         name: next((_TYPE_OF_JSON[type(it[name])] for _, it in rows if it[name] is not None), "")
         for name in cells
     }
 
 
-def _postgresql_type(type: pa.DataType) -> str:
-    type = types.normalise(type)
-    if type in _POSTGRESQL_TYPES:
-        return _POSTGRESQL_TYPES[type]
-    if types.is_timestamp(type):
-        return "timestamptz" if type.tz else "timestamp"
-    kinds = {
-        "bigint": types.is_integer,
-        "double precision": types.is_float,
-        "numeric": types.is_decimal,
-        "interval": types.is_duration,
-        "time": pa.types.is_time,
-        "jsonb": pa.types.is_nested,
-    }
-    return next((name for name, matches in kinds.items() if matches(type)), "text")
-
-
 def _create(table: str, columns: dict[str, str]) -> str:
-    definitions = ", ".join(f"{quoted(name)} {type}" for name, type in columns.items())
-    return f"CREATE TABLE IF NOT EXISTS {table} ({definitions})"
+    return f"CREATE TABLE IF NOT EXISTS {table} ({definitions.column_list(columns)})"
 
 
 class SqliteSender(DatabaseSender):
@@ -127,7 +104,7 @@ class SqliteSender(DatabaseSender):
         self._connection: Any = None
 
     def _append(self, table: str, columns: dict[str, str], rows: list[dict[str, Any]]) -> None:
-        declared = {name: _SQLITE_TYPES.get(type, "TEXT") for name, type in columns.items()}
+        declared = {name: definitions.sqlite_type(type) for name, type in columns.items()}
         names, marks = ", ".join(map(quoted, columns)), ", ".join("?" * len(columns))
         try:
             arrays = [pa.array([_for_sqlite(row[name]) for row in rows]) for name in columns]
@@ -172,7 +149,7 @@ class PostgresqlSender(DatabaseSender):
 
     def _append(self, table: str, columns: dict[str, str], rows: list[dict[str, Any]]) -> None:
         driver = databases.postgresql_driver()
-        table = ".".join(map(quoted, table.split(".", 1)))
+        table = definitions.postgresql_name(table)
         names = ", ".join(map(quoted, columns))
         # As JSON, each value takes the type of its column, whoever made the table.
         source = f"json_populate_recordset(NULL::{table}, $1::json)"

@@ -2,15 +2,17 @@
 
 import contextlib
 import dataclasses
+import importlib
 import os
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from workbench.engine.errors import FileError, suggest
+from workbench.engine import databases
+from workbench.engine.errors import DatabaseError, FileError, suggest
 from workbench.engine.tables.files.formats import named_format
 from workbench.engine.tables.files.options import TYPE_NAMES, Options, column_types
 from workbench.engine.tables.files.paths import File, find_files, local_path
@@ -18,11 +20,16 @@ from workbench.engine.tables.files.reading.cache import file_cache
 from workbench.engine.tables.files.reading.snapshot import Snapshot
 from workbench.engine.tables.source import Scan, Source
 
+if TYPE_CHECKING:
+    from workbench.engine.tables.databases.source import DatabaseSource
+
 _defaults: ContextVar[Options | None] = ContextVar("read_defaults", default=None)
 
 
 class FileSource(Source):
     """Whatever files a path stands for at the moment that they are asked for."""
+
+    noun = "file"
 
     def __init__(self, path: Path, options: Options) -> None:
         self._given = path
@@ -92,8 +99,10 @@ def read(
     skip: int | None = None,
     footer: int | None = None,
     format: str | None = None,
-) -> FileSource:
-    """A file, a folder or a glob as a source. Nothing is read until a query needs it.
+    table: str | None = None,
+    query: str | None = None,
+) -> FileSource | DatabaseSource:
+    """A file, a folder, a glob or a database as a source. Nothing is read until a query needs it.
 
     The options settle what a file leaves open; an error says which one it needs.
 
@@ -106,21 +115,31 @@ def read(
     - `header`: the line with the column names, counted from 1, or False if there is none.
     - `skip`, `footer`: how many rows to leave out under the header, and at the end.
     - `format`: "csv", "jsonl", "parquet" and so on, where the file's name does not say.
+    - `table`, `query`: what to read from a `postgresql://` or `sqlite:///` URL.
     """
-    options = _options(
-        format=format,
-        sheet=sheet,
-        sep=sep,
-        decimal=decimal,
-        dayfirst=dayfirst,
-        zone=zone,
-        encoding=encoding,
-        header=header,
-        skip=skip,
-        footer=footer,
-        types=types,
-    )
-    return FileSource(local_path(path), options)
+    given: dict[str, Any] = {
+        "format": format,
+        "sheet": sheet,
+        "sep": sep,
+        "decimal": decimal,
+        "dayfirst": dayfirst,
+        "zone": zone,
+        "encoding": encoding,
+        "header": header,
+        "skip": skip,
+        "footer": footer,
+        "types": types,
+    }
+    if databases.is_url(path):
+        if unsuited := [name for name, value in given.items() if value is not None]:
+            raise DatabaseError(f"`{unsuited[0]}` applies to files, not to a database.")
+        module = importlib.import_module("workbench.engine.tables.databases.source")
+        return module.DatabaseSource(path, table=table, query=query)
+    local = local_path(path)
+    if table is not None or query is not None:
+        hint = f'For an SQLite file, write "sqlite:///{databases.masked(str(local))}".'
+        raise FileError("`table` and `query` need the URL of a database.", hint=hint)
+    return FileSource(local, _options(**given))
 
 
 @contextlib.contextmanager

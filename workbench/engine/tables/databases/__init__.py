@@ -1,0 +1,1 @@
+"""Tables and queries of PostgreSQL and SQLite as sources, and results written back."""
