@@ -19,7 +19,7 @@ from workbench.engine.errors import FileError, QueryError, WorkbenchError
 
 TERMINAL_ROWS = 100
 TEXT_FORMATS = ("table", "csv", "tsv", "json", "jsonl")
-BINARY_FORMATS = ("parquet", "arrow", "xlsx")
+BINARY_FORMATS = ("parquet", "avro", "arrow", "xlsx")
 
 EXAMPLE = """example:
   workbench aql --table sales=sales.csv --bind least=100 \\

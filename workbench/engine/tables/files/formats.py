@@ -17,6 +17,7 @@ FORMATS = {
     "parquet": "parquet",
     "parq": "parquet",
     "pq": "parquet",
+    "avro": "avro",
     "arrow": "arrow",
     "feather": "arrow",
     "ipc": "arrow",
@@ -47,6 +48,6 @@ def named_format(name: object) -> str:
     """The format that a `format=` option names."""
     spelling = str(name).lower().removeprefix(".")
     if spelling not in FORMATS:
-        usual = ("csv", "tsv", "json", "jsonl", "parquet", "arrow", "feather", "xlsx")
+        usual = ("csv", "tsv", "json", "jsonl", "parquet", "avro", "arrow", "feather", "xlsx")
         raise FileError(f"There is no format `{name}`.", hint=suggest(spelling, usual, "formats"))
     return FORMATS[spelling]

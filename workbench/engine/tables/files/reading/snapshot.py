@@ -21,6 +21,7 @@ from workbench.engine.tables.files.formats import TEXT_FORMATS, split_name
 from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.files.paths import File
 from workbench.engine.tables.files.reading import text
+from workbench.engine.tables.files.reading.avro import AvroReader
 from workbench.engine.tables.files.reading.columnar import ArrowReader, ParquetReader
 from workbench.engine.tables.files.reading.csv import CsvReader
 from workbench.engine.tables.files.reading.excel import ExcelReader
@@ -33,6 +34,7 @@ READERS: dict[str, type[Reader]] = {
     **dict.fromkeys(("csv", "tsv"), CsvReader),
     **dict.fromkeys(("xlsx", "xlsm", "xlsb", "xls", "ods"), ExcelReader),
     **dict.fromkeys(("arrow", "arrows"), ArrowReader),
+    "avro": AvroReader,
     "json": JsonReader,
     "jsonl": JsonLinesReader,
     "parquet": ParquetReader,

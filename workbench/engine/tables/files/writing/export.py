@@ -24,7 +24,7 @@ from workbench.engine.tables.files.formats import (
 )
 from workbench.engine.tables.files.options import Options
 from workbench.engine.tables.files.paths import local_path
-from workbench.engine.tables.files.writing import columnar, excel, targets, text
+from workbench.engine.tables.files.writing import avro, columnar, excel, targets, text
 
 
 class Writer(NamedTuple):
@@ -70,6 +70,7 @@ WRITERS = {
     "json": _text_writer(text.json_array, "json"),
     "jsonl": _text_writer(text.json_lines, "jsonl"),
     "parquet": Writer(columnar.write_parquet, ("snappy", "gzip", "zstd", "lz4", None)),
+    "avro": Writer(avro.write_avro, ("snappy", "deflate", "zstd", "bz2", "xz", None)),
     "arrow": Writer(columnar.write_arrow_file, (None, "zstd", "lz4")),
     "arrows": Writer(columnar.write_arrow_stream, (None, "zstd", "lz4")),
     "xlsx": Writer(excel.write_workbook, (None,)),
@@ -94,7 +95,8 @@ def export(
         if format is None and named is None:
             raise FileError(
                 f"The name `{path}` does not say what format to write.",
-                hint="End it in .csv, .xlsx, .json, .jsonl, .parquet or .arrow, or give `format=`.",
+                hint="End it in .csv, .xlsx, .json, .jsonl, .parquet, .avro or .arrow,"
+                " or give `format=`.",
             )
         format, compression = _choose(format or named, compression or packed)
         if packed != (compression if format in TEXT_FORMATS else None):
