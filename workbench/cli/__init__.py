@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from workbench.cli import aql, cube, epl, lab, sort
+from workbench.cli import aql, cube, epl, lab, schema, sort
 from workbench.cli.arguments import Parser
 from workbench.engine.errors import WorkbenchError
 
@@ -22,6 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     aql.add_command(commands)
     epl.add_command(commands)
     cube.add_command(commands)
+    schema.add_command(commands)
     sort.add_command(commands)
     options, others = parser.parse_known_args(arguments)
     try:

@@ -83,7 +83,7 @@ def conform_members(
 
 
 def filled(values: pa.Array, field: Field, tables: Tables, *, absent: bool) -> pa.Array:
-    """Nulls replaced by the default or the empty list. A nullable field keeps those it was given."""
+    """Nulls replaced by the default or the empty list. A nullable field keeps its own."""
     if not values.null_count or (field.nullable and not absent):
         return values
     if types.is_array(values.type) and not field.nullable:
@@ -184,9 +184,9 @@ def _cast(values: pa.Array, target: pa.DataType) -> pa.Array:
         # Arrow wants room for the type's largest value, not just for those that occur.
         values = values.cast(pa.decimal128(20, 0))
     cast = values.cast(target)
-    if target == pa.float32() and values.type == types.FLOAT:
-        if pc.any(pc.and_(pc.is_inf(cast), pc.is_finite(values))).as_py():
-            raise pa.ArrowInvalid("too large for a Float")
+    is_narrowed = target == pa.float32() and values.type == types.FLOAT
+    if is_narrowed and pc.any(pc.and_(pc.is_inf(cast), pc.is_finite(values))).as_py():
+        raise pa.ArrowInvalid("too large for a Float")
     return cast
 
 

@@ -52,9 +52,8 @@ def _check_table(before: Table, after: Table, old: Tables, new: Tables) -> Itera
 def _check_field(was: Field, now: Field, old: Tables, new: Tables) -> Iterator[tuple[str, str]]:
     if not _holds_the_same(was.type, now.type, old, new):
         yield "type modified", f"the type went from {was.type} to {now.type}"
-    elif not (was.required or now.required):
-        if default_value(was, old) != default_value(now, new):
-            yield "default modified", f"the default went from {was.default!r} to {now.default!r}"
+    elif not (was.required or now.required) and default_value(was, old) != default_value(now, new):
+        yield "default modified", f"the default went from {was.default!r} to {now.default!r}"
     if now.required and not was.required:
         yield "constraint modified", "an optional field became required"
     elif was.nullable and not now.nullable:

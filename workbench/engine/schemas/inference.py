@@ -1,10 +1,7 @@
 """Tables worked out from Arrow columns, or extended by them."""
 
 import dataclasses
-import itertools
-import re
-import unicodedata
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 import pyarrow as pa
 
@@ -12,24 +9,7 @@ from workbench.engine.errors import LimitError, SchemaError
 from workbench.engine.schemas import rules, type_names
 from workbench.engine.schemas.model import Field, Table, Tables, nested_table
 from workbench.engine.tables import types
-
-LONGEST_MADE_NAME = 100
-
-
-def identifier(text: str, taken: Container[str]) -> str:
-    """A name that is legal in the IDL, Python and Avro, and is not taken.
-
-    >>> identifier("Größe (m)", ()), identifier("2024", ["_2024"])
-    ('Gro_e_m', '_2024_2')
-    """
-    name = text
-    if not (text.isascii() and text.isidentifier()):
-        letters = (c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-        name = re.sub(r"\W+", "_", "".join(letters), flags=re.ASCII).strip("_") or "field"
-    name = f"_{name}" if name[0].isdigit() else name
-    name = name[:LONGEST_MADE_NAME]
-    numbered = (f"{name}_{number}" for number in itertools.count(2))
-    return next(free for free in itertools.chain([name], numbered) if free not in taken)
+from workbench.engine.tables.files.names import identifier
 
 
 def extended(tables: Tables, name: str, columns: Iterable[pa.Field]) -> list[Table]:

@@ -20,7 +20,7 @@ LAST_VERSION = 2**15 - 1
 MOST_FIELDS = 100_000
 DEEPEST_NESTING = 30
 # Looking for near names takes time in proportion to the tables, for each unknown type.
-MOST_TABLES_SUGGESTED = 50
+MOST_FIELDS_WITH_SUGGESTIONS = 500
 
 
 def is_name(name: str) -> bool:
@@ -28,9 +28,11 @@ def is_name(name: str) -> bool:
 
 
 def broken_rules(name: str, listed: Sequence[Table]) -> Iterator[Problem]:
-    if sum(len(table.fields) for table in listed) > MOST_FIELDS:
+    fields = sum(len(table.fields) or 1 for table in listed)
+    if fields > MOST_FIELDS:
         raise LimitError(f"The schema has more than the limit of {MOST_FIELDS:,} fields.")
     tables = {table.name: table for table in listed}
+    known = [*type_names.PLAIN_TYPES, *tables] if fields <= MOST_FIELDS_WITH_SUGGESTIONS else []
     yield from _check_name(name, "schema")
     if not listed:
         yield Problem("malformed", "schema", "`table_list` is empty")
@@ -41,7 +43,7 @@ def broken_rules(name: str, listed: Sequence[Table]) -> Iterator[Problem]:
         for field in table.fields:
             place = f"{table.name}.{field.name}"
             yield from _check_name(field.name, place)
-            for rule, message in _check_field(field, tables):
+            for rule, message in _check_field(field, tables, known):
                 yield Problem(rule, place, message)
     yield from _check_nesting(tables)
 
@@ -80,10 +82,9 @@ def _check_table(table: Table) -> Iterator[Problem]:
         yield Problem("multiple sort keys", table.name, message)
 
 
-def _check_field(field: Field, tables: Tables) -> Iterator[tuple[str, str]]:
+def _check_field(field: Field, tables: Tables, known: list[str]) -> Iterator[tuple[str, str]]:
     lists, item = type_names.split_lists(field.type)
     if nested_table(item, tables) is None and type_names.primitive(item) is None:
-        known = [*type_names.PLAIN_TYPES, *(tables if len(tables) < MOST_TABLES_SUGGESTED else ())]
         yield "unknown type", f"`{item}` is no type or table. {suggest(item, known)}".rstrip()
         return
     is_primitive = primitive_type(field.type, tables) is not None

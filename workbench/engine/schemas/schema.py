@@ -1,6 +1,7 @@
 """`wb.Schema`."""
 
 import copy
+import importlib
 import json
 import os
 from collections import Counter
@@ -14,10 +15,11 @@ import pyarrow as pa
 
 from workbench.engine.errors import FileError, SchemaError, suggest
 from workbench.engine.jobs import as_job, current_job
-from workbench.engine.schemas import evolution, idl, inference, rules, type_names
+from workbench.engine.schemas import evolution, idl, inference, layouts, rules, type_names
 from workbench.engine.schemas.adapting import Adapter, Derivation
 from workbench.engine.schemas.conforming import conform_members, rows_from
 from workbench.engine.schemas.model import Problem, Table, Tables, arrow_schema, refuse
+from workbench.engine.tables.result import Result
 from workbench.engine.tables.source import normalise_field
 from workbench.engine.tables.sources import as_source
 
@@ -86,21 +88,21 @@ class Schema:
         extended._derivations = self._derivations
         return extended
 
-    def derive(self, functions: Mapping[str, Derivation]) -> Self:
+    def derive(self, functions: Mapping[str, Derivation], *, table: str | None = None) -> Self:
         """This schema with code for derived fields, each named `field` or `table.field`.
 
         A function takes an Arrow table of the stored fields, and gives a value for each row.
         """
         derived = {
-            f"{table.name}.{field.name}": (table.name, field.name)
-            for table in self._tables.values()
-            for field in table.fields
+            f"{owner.name}.{field.name}": (owner.name, field.name)
+            for owner in self._tables.values()
+            for field in owner.fields
             if field.derived
         }
         schema = copy.copy(self)
         schema._derivations = dict(self._derivations)
         for name, function in functions.items():
-            full_name = name if "." in name else f"{self.table().name}.{name}"
+            full_name = name if "." in name else f"{self.table(table).name}.{name}"
             if full_name not in derived:
                 hint = suggest(full_name, derived, "derived fields")
                 raise SchemaError(f"There is no derived field `{full_name}`.", hint=hint)
@@ -138,6 +140,11 @@ class Schema:
     def to_arrow(self, *, table: str | None = None, derived: bool = False) -> pa.Schema:
         """The stored columns, and with `derived` also those that reading adds."""
         return arrow_schema(self.table(table), self._tables, derived=derived)
+
+    def to_python(self) -> str:
+        """The code of a module with a typed record class for each table."""
+        # Imported late, as the classes are built on this one.
+        return importlib.import_module("workbench.engine.schemas.generation").module_of(self)
 
     def check_evolution(self, new: Schema) -> list[Problem]:
         """Every rule broken by going from this schema to `new`. With none, old data reads."""
@@ -186,6 +193,38 @@ class Schema:
             for arrays in old._conformed(source, old.table(now.name))
         ]
         return pa.Table.from_batches(batches, columns)
+
+    @as_job
+    def save(
+        self,
+        source: Any,
+        path: str | os.PathLike[str],
+        *,
+        table: str | None = None,
+        compression: str | None = None,
+    ) -> None:
+        """Validate rows, and write them with this schema to an `.avro` or a `.parquet` file."""
+        rows = self.validate(source, table=table)
+        layouts.write(rows, path, self.to_json(), self.table(table).name, compression)
+
+    @as_job
+    def load(self, path: str | os.PathLike[str], *, table: str | None = None) -> Result:
+        """The rows of a file, a folder or a glob, saved under this schema or any earlier ones.
+
+        A file that carries no schema is matched to this one by the names of its columns.
+        """
+        parts = []
+        for stored in layouts.read(path):
+            try:
+                table = table or stored.table
+                if stored.table not in (None, table):
+                    raise SchemaError(f"It holds the table `{stored.table}`, not `{table}`.")
+                old = None if stored.idl is None else self.from_json(stored.idl)
+                parts.append(self.adapt(stored.rows, written_under=old, table=table))
+            except SchemaError as error:
+                error.message = f"{stored.file} cannot be loaded. {error.message}"
+                raise
+        return Result(pa.concat_tables(parts))
 
     def _conformed(self, source: Any, table: Table) -> Iterator[list[pa.Array]]:
         data = as_source(source).to_arrow() if not isinstance(source, pa.Table) else source
