@@ -25,8 +25,7 @@ class RowChanges(NamedTuple):
 def between(log: Log, start: int, end: int, columns: Sequence[str]) -> RowChanges:
     """The changes of the versions after `start`, up to `end`, in the schema types of `end`."""
     layout = log.layout(end)
-    with log.errors(f"The changes from version {start} to {end} of"):
-        steps = [_of_version(log, at, layout, columns) for at in range(start + 1, end + 1)]
+    steps = [of_version(log, at, layout, columns) for at in range(start + 1, end + 1)]
     none = layout.columns.empty_table().select(columns)
     removed = pa.concat_tables([none, *(step.removed for step in steps)])
     added = pa.concat_tables([none, *(step.added for step in steps)])
@@ -39,23 +38,23 @@ def between(log: Log, start: int, end: int, columns: Sequence[str]) -> RowChange
     )
 
 
-def _of_version(log: Log, version: int, layout: Layout, columns: Sequence[str]) -> RowChanges:
+def of_version(log: Log, version: int, layout: Layout, columns: Sequence[str]) -> RowChanges:
+    """What one version changed, in the schema types of its own or a later layout."""
     commit = log.commit(version)
 
-    def rows_of(files: list[DataFile], at: int, where: pc.Expression | None = None) -> pa.Table:
-        written = log.layout(at) if files else layout
+    def read(files: list[DataFile], written_in: int) -> tuple[pa.Table, pa.ChunkedArray]:
+        written = log.layout(written_in) if files else layout
         is_current = layout.reads_files_of(written)
-        reader = layout if is_current else written
+        reader, names = (layout, columns) if is_current else (written, written.columns.names)
         opened = parquet.open_files(files, reader.delta_columns.append(_CHANGE_FIELD))
-        rows = reader.decode(
-            parquet.read(opened, columns if is_current else written.columns.names, where)
-        )
-        return rows if is_current else layout.adapt(rows, written).select(columns)
+        stored = parquet.read(opened, [*names, CHANGE_TYPE])
+        rows = reader.decode(stored.select(names))
+        rows = rows if is_current else layout.adapt(rows, written).select(columns)
+        return rows, stored[CHANGE_TYPE]
 
-    if not commit.change_files:
-        return RowChanges(rows_of(commit.removed, version - 1), rows_of(commit.added, version))
-    is_removal = pc.field(CHANGE_TYPE).isin(_REMOVALS)
-    return RowChanges(
-        rows_of(commit.change_files, version, is_removal),
-        rows_of(commit.change_files, version, ~is_removal),
-    )
+    with log.errors(f"The changes in version {version} of"):
+        if not commit.change_files:
+            return RowChanges(read(commit.removed, version - 1)[0], read(commit.added, version)[0])
+        rows, kinds = read(commit.change_files, version)
+    is_removal = pc.is_in(kinds, _REMOVALS)
+    return RowChanges(rows.filter(is_removal), rows.filter(pc.invert(is_removal)))

@@ -7,9 +7,11 @@ import pyarrow.compute as pc
 
 from workbench.engine.errors import SchemaError, StoreError
 from workbench.engine.schemas.schema import Schema
-from workbench.engine.store import appearance
+from workbench.engine.store import appearance, keys
 from workbench.engine.store.encoding import convert_table
+from workbench.engine.store.keys import Names
 from workbench.engine.store.layout import Layout
+from workbench.engine.store.snapshot import Snapshot
 from workbench.engine.tables import types
 
 # Delta's change data feed adds these.
@@ -19,24 +21,17 @@ NULL_PARTITIONS = ("", "__HIVE_DEFAULT_PARTITION__")
 
 
 def checked(
-    given: pa.Table, old: Layout | None, schema: Schema | None, table: str | None
+    given: pa.Table, current: Snapshot | None, schema: Schema | None, table: str | None
 ) -> tuple[Layout, pa.Table]:
     """The layout after writing these rows, and the rows in its schema's types."""
+    old = current.layout if current else None
     declared = schema is not None or (old is not None and old.declared)
-    if old and table not in (None, old.table):
+    if old and old.declared and table not in (None, old.table):
         raise StoreError(f"The stored rows belong to the table `{old.table}`, not to `{table}`.")
-    if schema is None and old is None:
-        if not given.num_columns:
-            raise StoreError("A new table needs a column, and these rows have none.")
-        schema = Schema.infer(given.schema)
-    elif schema is None and old is not None:
-        schema = old.schema if declared else old.schema.extend(given.schema, table=old.table)
-    elif not isinstance(schema, Schema):
-        raise StoreError(f"`schema` must be a `wb.Schema`, not {type(schema).__name__}.")
-    assert schema is not None
+    schema = _implied_schema(given, old) if schema is None else as_schema(schema)
+    table = schema.table(table or (old.table_in(schema) if old else None)).name
     if old:
-        old.schema.require_evolution(schema)
-    table = schema.table(old.table if old else table).name
+        old.schema_with_table(table).require_evolution(schema)
     rows = schema.validate(given, table=table)
     _check_names(rows.schema, "")
 
@@ -53,6 +48,21 @@ def checked(
             samples[name] = appearance.first_sample(column, stored)
     layout = Layout(schema, table, declared, samples)
     return layout, convert_table(rows, layout.columns)
+
+
+def as_schema(schema: object) -> Schema:
+    if not isinstance(schema, Schema):
+        hint = "Read one with `wb.Schema.read(path)`, or use `wb.Schema.infer(source)`."
+        raise StoreError(f"`schema` must be a `wb.Schema`, not {type(schema).__name__}.", hint=hint)
+    return schema
+
+
+def _implied_schema(given: pa.Table, old: Layout | None) -> Schema:
+    if old:
+        return old.schema if old.declared else old.schema.extend(given.schema, table=old.table)
+    if not given.num_columns:
+        raise StoreError("A new table needs a column, and these rows have none.")
+    return Schema.infer(given.schema)
 
 
 def _check_names(fields: Sequence[pa.Field], prefix: str) -> None:
@@ -72,7 +82,28 @@ def _check_names(fields: Sequence[pa.Field], prefix: str) -> None:
             _check_names(inner, f"{path}.")
 
 
-def check_partitions(rows: pa.Table, partition_by: Sequence[str]) -> None:
+def partitions(
+    rows: pa.Table, layout: Layout, current: Snapshot | None, wanted: Names | None, mode: str
+) -> list[str]:
+    """The columns that split the table's files after this write."""
+    names = kept = []
+    if current:
+        renamed = layout.renamed_from(current.layout)
+        names = kept = [renamed[name] for name in current.partition_by]
+    if isinstance(wanted, list) and not wanted:
+        names = []
+    elif wanted is not None:
+        names = keys.column_names(wanted, rows.column_names, "partition_by", "the table")
+    if current and mode != "replace" and names != kept:
+        raise StoreError(
+            f"The table `{current.log.name}` is partitioned by {kept}, not by {names}.",
+            hint='To change that, write all its rows with `mode="replace"`.',
+        )
+    _check_partitions(rows, names)
+    return names
+
+
+def _check_partitions(rows: pa.Table, partition_by: Sequence[str]) -> None:
     if len(partition_by) == rows.num_columns:
         raise StoreError("A table needs a column that is not in `partition_by`.")
     for name in partition_by:

@@ -50,7 +50,8 @@ def convert(array: pa.Array, target: pa.DataType) -> pa.Array:
         return _convert_lists(array, target)
     if types.is_object(target):
         members = dict(zip(array.type.names, array.flatten(), strict=True))
-        arrays = [convert(members[field.name], field.type) for field in target]
+        absent = pa.nulls(len(array))
+        arrays = [convert(members.get(field.name, absent), field.type) for field in target]
         return pa.StructArray.from_arrays(arrays, fields=list(target), mask=null_mask(array))
     return array.cast(target)
 

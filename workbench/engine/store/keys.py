@@ -1,5 +1,6 @@
 """Keys: columns whose values are never null, and tell the rows of a table apart."""
 
+import collections
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,6 +25,12 @@ def column_names(given: Names, known: Sequence[str], option: str, owner: str) ->
             message = f"`{option}` names `{name}`, which is not a column of {owner}."
             raise StoreError(message, hint=suggest(name, known, "columns"))
     return list(dict.fromkeys(map(str, names)))
+
+
+def refuse_repeated_names(names: Sequence[str], owner: str) -> None:
+    for name, count in collections.Counter(names).items():
+        if count > 1:
+            raise StoreError(f"{count} columns of {owner} are named `{name}`.", hint="Rename them.")
 
 
 def rows_by_code(keys: pa.Table, codes: Codes, owner: str) -> np.ndarray:

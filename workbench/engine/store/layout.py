@@ -1,9 +1,9 @@
 """A stored table's columns in three forms: in its schema, in Delta's files, and for the user."""
 
 import base64
+import dataclasses
 import functools
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 import pyarrow as pa
@@ -13,7 +13,7 @@ from workbench.engine.store import appearance
 from workbench.engine.store.encoding import convert_table, delta_type
 
 
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Layout:
     """`table` is the schema's table that the rows belong to.
 
@@ -51,10 +51,25 @@ class Layout:
 
     def adapt(self, rows: pa.Table, earlier: Layout) -> pa.Table:
         """Whole rows of an earlier layout, as this one has them."""
-        adapted = self.schema.adapt(
-            rows, written_under=earlier.schema, table=self.table, derived=False
-        )
+        written = earlier.schema_with_table(self.table)
+        adapted = self.schema.adapt(rows, written_under=written, table=self.table, derived=False)
         return convert_table(adapted, self.columns)
+
+    def table_in(self, later: Schema) -> str:
+        """The table of a later schema that the rows belong to."""
+        return self.table if self.declared or self.table in later.tables else later.table().name
+
+    def schema_with_table(self, name: str) -> Schema:
+        """An inferred table's name is arbitrary, so the first declared schema may have another."""
+        if name == self.table:
+            return self.schema
+        tables = dict(self.schema.tables)
+        tables[self.table] = dataclasses.replace(tables[self.table], name=name)
+        return Schema(self.schema.name, list(tables.values()))
+
+    def renamed_from(self, earlier: Layout) -> dict[str, str]:
+        """The name that each earlier column has now. Fields never change their places."""
+        return dict(zip(earlier.columns.names, self.columns.names, strict=False))
 
     def reads_files_of(self, earlier: Layout) -> bool:
         """Whether old files are right as they are, with null for the columns that they lack."""

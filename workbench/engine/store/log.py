@@ -11,7 +11,7 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -57,6 +57,10 @@ class Commit:
         """Empty if another program made the commit."""
         return self.info.get(NOTE, {})
 
+    @property
+    def rewrites_table(self) -> bool:
+        return bool(self.removed and not self.change_files)
+
     @functools.cached_property
     def layout(self) -> Layout:
         return Layout.from_plain(self.note["layout"])
@@ -93,6 +97,15 @@ class Log:
         self._seen = version
         return version
 
+    def claim_folder(self) -> None:
+        """Mark the folder as a table's. Others' files in it would be lost to a vacuum or a drop."""
+        try:
+            if not self._entries.exists() and any(self.folder.glob("*")):
+                raise StoreError(f"`{self.folder}` holds other files, and is not a table.")
+            self._entries.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise StoreError(f"`{self.folder}` cannot hold a table: {error.strerror}.") from None
+
     def stamp(self, version: int) -> Stamp:
         path = self._path(version)
         with self.errors(f"Version {version} of"):
@@ -119,6 +132,31 @@ class Log:
         """When a version was committed. Unlike the file's own time, this survives copying."""
         written = self.commit(version).info.get("timestamp")
         return self.stamp(version).modified // 10**6 if written is None else written
+
+    def has(self, stamp: Stamp) -> bool:
+        path = Path(stamp.path)
+        return path.exists() and self.stamp(int(path.stem)) == stamp
+
+    def key(self, version: int) -> list[str] | None:
+        """The key that was last given to the table."""
+        notes = (self.commit(earlier).note for earlier in reversed(self.versions(version)))
+        return next(filter(None, notes), {}).get("key")
+
+    def is_unique(self, version: int, key: Sequence[str]) -> bool:
+        """Whether a write has checked that `key` tells all rows of this version apart."""
+        if version < 0:
+            return True
+        for later in range(version, (self.latest() or 0) + 1):
+            note = self.commit(later).note
+            is_checked = note.get("unique") and set(note["key"]) == set(key)
+            if later > version:
+                # A later check counts while no key has been removed, changed or renamed.
+                modes = ("append", "compact", "upsert") if is_checked else ("append", "compact")
+                if note.get("mode") not in modes or self.commit(later).rewrites_table:
+                    return False
+            if is_checked:
+                return True
+        return False
 
     def layout(self, version: int) -> Layout:
         note = self.commit(version).note

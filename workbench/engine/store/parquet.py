@@ -1,19 +1,21 @@
 """Rows from a table's data files, in the order of the files."""
 
-import functools
-import operator
 from collections.abc import Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.dataset
 import pyarrow.fs
+from deltalake import SessionConfig
 
 from workbench.engine.jobs import current_job
 from workbench.engine.store.log import DataFile
+from workbench.engine.store.pruning import all_of
 from workbench.engine.tables import spill
 
 BATCH_ROWS = 1 << 20
+# Makes `deltalake` write rows in the order that they come in.
+IN_ORDER = SessionConfig().with_target_partitions(1)
 
 
 def open_files(files: Sequence[DataFile], schema: pa.Schema) -> pa.dataset.Dataset:
@@ -46,6 +48,11 @@ def read(
     return spill.collect(scanner.projected_schema, map(reported, filter(len, scanner.to_batches())))
 
 
+def head(files: pa.dataset.Dataset, columns: Sequence[str], rows: int) -> pa.Table:
+    wanted = {name: pc.field(name) for name in columns}
+    return files.head(rows, columns=wanted, fragment_readahead=1, batch_readahead=1)
+
+
 def _partition(file: DataFile, schema: pa.Schema) -> pc.Expression:
     tests = [
         pc.field(name).is_null()
@@ -53,4 +60,4 @@ def _partition(file: DataFile, schema: pa.Schema) -> pc.Expression:
         else pc.field(name) == pa.scalar(value).cast(schema.field(name).type)
         for name, value in file.partition.items()
     ]
-    return functools.reduce(operator.and_, tests, pc.scalar(True))
+    return all_of(tests)

@@ -15,9 +15,20 @@ from workbench.engine.store import changes, keys
 from workbench.engine.store.changes import RowChanges
 from workbench.engine.store.log import Log
 from workbench.engine.store.snapshot import Snapshot
-from workbench.engine.tables.source import MemoryScan, Scan, Source
+from workbench.engine.tables.result import Result
+from workbench.engine.tables.source import Scan, Source
+
+EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
 
 type Moment = str | datetime.date
+
+
+class StoredResult(Result):
+    """The rows of one version. Knowing which lets a diff read only the changes."""
+
+    def __init__(self, rows: pa.Table, origin: Snapshot) -> None:
+        super().__init__(rows)
+        self.origin = origin
 
 
 class StoredTable(Source):
@@ -49,12 +60,23 @@ class StoredTable(Source):
         if version is not None and at is not None:
             raise StoreError("Give `version` or `at`, not both.")
         if at is not None:
-            version = self._version_at(at)
+            version = self.version_at(at)
+            if version < 0:
+                first = self.log.milliseconds(self.log.versions(self._latest())[0])
+                hint = f"Its first version is from {pd.Timestamp(first, unit='ms', tz='UTC')}."
+                raise StoreError(f"The table `{self.name}` did not exist at {at}.", hint=hint)
         fixed = StoredTable(
             self.log, self.version_number if version is None else self._has(version)
         )
         fixed._last_used = self._last_used
         return fixed
+
+    def version_at(self, at: Moment) -> int:
+        """The version that was the latest at a time, or -1 if there was none yet."""
+        versions = self.log.versions(self._latest())
+        milliseconds = (_moment(at) - EPOCH) // datetime.timedelta(milliseconds=1)
+        count = bisect.bisect(versions, milliseconds, key=self.log.milliseconds)
+        return versions[count - 1] if count else -1
 
     @property
     def names(self) -> Sequence[str]:
@@ -64,14 +86,26 @@ class StoredTable(Source):
     def schema(self) -> Schema:
         return self.snapshot().layout.schema
 
+    @property
+    def key(self) -> list[str] | None:
+        return self.snapshot().key
+
+    @property
+    def row_count(self) -> int:
+        return self.snapshot().row_count
+
     def scan(self, columns: Sequence[str]) -> Scan:
         snapshot = self.snapshot()
-        rows = snapshot.layout.present(snapshot.read(self._checked(columns)))
-        return MemoryScan(rows, rows, snapshot.row_count)
+        if columns:
+            keys.column_names(list(columns), snapshot.layout.columns.names, "columns", self._label)
+        return snapshot.scan(columns)
 
     def to_arrow(self) -> pa.Table:
-        fixed = self.as_of()
-        return fixed.scan(fixed.names).read()
+        snapshot = self.snapshot()
+        return snapshot.scan(snapshot.layout.columns.names).read()
+
+    def to_pandas(self) -> pd.DataFrame:
+        return Result(self.to_arrow()).to_pandas()
 
     @as_job
     def row_changes(
@@ -107,9 +141,6 @@ class StoredTable(Source):
     def _label(self) -> str:
         return f"the table `{self.name}`"
 
-    def _checked(self, columns: Sequence[str]) -> Sequence[str]:
-        return columns and keys.column_names(list(columns), self.names, "columns", self._label)
-
     def _latest(self) -> int:
         latest = self.log.latest()
         if latest is None:
@@ -123,16 +154,6 @@ class StoredTable(Source):
             hint = f"Its versions are 0 to {self._latest()}."
             raise StoreError(f"The table `{self.name}` has no version {version}.", hint=hint)
         return int(version)
-
-    def _version_at(self, at: Moment) -> int:
-        moment = _moment(at)
-        versions = self.log.versions(self._latest())
-        count = bisect.bisect(versions, moment.timestamp() * 1000, key=self.log.milliseconds)
-        if not count:
-            first = pd.Timestamp(self.log.milliseconds(versions[0]), unit="ms", tz="UTC")
-            hint = f"Its first version is from {first}."
-            raise StoreError(f"The table `{self.name}` did not exist at {moment}.", hint=hint)
-        return versions[count - 1]
 
 
 def _moment(at: object) -> datetime.datetime:

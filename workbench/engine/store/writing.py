@@ -2,19 +2,20 @@
 
 import contextlib
 import functools
-import operator
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from deltalake import CommitProperties, DeltaTable, SessionConfig, write_deltalake
+from deltalake import CommitProperties, DeltaTable, write_deltalake
 from deltalake.table import TableMerger
 
-from workbench.engine.errors import StoreError, WorkbenchError
+from workbench.engine.columns import threads
+from workbench.engine.errors import Cancelled, StoreError, WorkbenchError
 from workbench.engine.jobs import current_job
-from workbench.engine.store import keys, matching
+from workbench.engine.store import compaction, keys, matching, parquet, pruning
 from workbench.engine.store.layout import Layout
 from workbench.engine.store.log import FORMAT, NOTE, Log
 from workbench.engine.store.snapshot import Snapshot
@@ -28,7 +29,6 @@ SETTINGS = {
     "delta.enableExpiredLogCleanup": "false",
     "delta.targetFileSize": str(FILE_BYTES),
 }
-IN_ORDER = SessionConfig().with_target_partitions(1)
 NEW_ROWS = "the rows to write"
 
 
@@ -45,13 +45,13 @@ class Writer:
         self.current = current
         self.layout = layout
         self.partition_by = list(partition_by)
-        note = log.commit(current.version).note if current else {}
-        self.key: list[str] | None = note.get("key")
+        self.key: list[str] | None = None
         # Whether `key` is known to tell all rows apart, which spares diffs a look at the rest.
-        self.is_unique: bool = note.get("unique", False)
-        if current and self.key:
-            renamed = dict(zip(current.layout.columns.names, layout.columns.names, strict=False))
-            self.key = [renamed[name] for name in self.key]
+        self.is_unique = False
+        if current and current.key and set(current.key) <= set(current.layout.columns.names):
+            renamed = layout.renamed_from(current.layout)
+            self.key = [renamed[name] for name in current.key]
+            self.is_unique = log.is_unique(current.version, current.key)
 
     def replace(self, rows: pa.Table, key: list[str] | None, mode: str) -> None:
         self.key = key or self.key
@@ -94,11 +94,28 @@ class Writer:
             merge = self._merge(rows.take(firsts), rows.column_names, equals, "delete")
             merge.when_matched_delete().execute()
 
+    def vacuum(self, keep_hours: int) -> int:
+        with self._committing():
+            files = self._delta().vacuum(
+                keep_hours,
+                dry_run=False,
+                enforce_retention_duration=False,
+                full=True,
+                commit_properties=self._properties("vacuum"),
+            )
+        return len(files)
+
     def compact(self) -> None:
         with self._committing():
-            self._delta().optimize.compact(
-                commit_properties=self._properties("compact"), session_config=IN_ORDER
-            )
+            if actions := compaction.actions(self._existing, FILE_BYTES):
+                table = self._delta()
+                table.create_write_transaction(
+                    actions,
+                    "append",
+                    table.schema(),
+                    self._existing.partition_by,
+                    commit_properties=self._properties("compact"),
+                )
 
     @property
     def _existing(self) -> Snapshot:
@@ -116,11 +133,7 @@ class Writer:
         self, columns: Sequence[str] | None = None, where: pc.Expression | None = None
     ) -> pa.Table:
         """The table's rows under the new layout. `where` may leave some out."""
-        old = self._existing
-        if columns and self._can_keep_files and set(columns) <= set(old.layout.columns.names):
-            return old.read(columns, where)
-        rows = self.layout.adapt(old.read(old.layout.columns.names), old.layout)
-        return rows.select(columns) if columns else rows
+        return self._existing.read_as(self.layout, columns or self.layout.columns.names, where)
 
     def _adopt(self, key: list[str]) -> None:
         if not (self.is_unique and set(key) == set(self.key or ())):
@@ -142,7 +155,7 @@ class Writer:
     def _refuse_known(self, rows: pa.Table, key: list[str]) -> None:
         _require_new_keys(rows, key)
         new = rows.select(key)
-        old = self._stored(key, _within_range(self.layout.encode(new)))
+        old = self._stored(key, pruning.within_range(self.layout.encode(new)))
         known, wanted = matching.shared_codes(old, new)
         clashes = np.flatnonzero(np.isin(wanted.numbers, known.numbers, kind="table"))
         if len(clashes):
@@ -155,11 +168,16 @@ class Writer:
     def _write(self, rows: pa.Table, mode: str, *, overwrite: bool) -> None:
         rows = self.layout.encode(rows)
         job = current_job()
+        stopped = threading.Event()
+        written = 0
 
         def batches() -> Iterator[pa.RecordBatch]:
+            nonlocal written
             for batch in rows.to_batches(ROWS_PER_BATCH):
-                job.check()
+                if stopped.is_set():
+                    raise Cancelled("The write was interrupted.")
                 yield batch
+                written += len(batch)
 
         options: dict[str, Any] = {
             "mode": "overwrite" if overwrite else "append",
@@ -167,14 +185,21 @@ class Writer:
         }
         if self.current is None:
             options = {"mode": "error", "configuration": SETTINGS}
+            self.log.claim_folder()
+        write = functools.partial(
+            write_deltalake,
+            self._delta() if self.current else self.log.folder,
+            pa.RecordBatchReader.from_batches(rows.schema, batches()),
+            partition_by=self.partition_by,
+            commit_properties=self._properties(mode),
+            session_config=parquet.IN_ORDER,
+            **options,
+        )
         with self._committing():
-            write_deltalake(
-                self._delta() if self.current else self.log.folder,
-                pa.RecordBatchReader.from_batches(rows.schema, batches()),
-                partition_by=self.partition_by,
-                commit_properties=self._properties(mode),
-                session_config=IN_ORDER,
-                **options,
+            threads.wait(
+                [threads.start(write)],
+                poll=lambda: job.report(job.stage, written / max(len(rows), 1)),
+                stop=stopped.set,
             )
 
     @property
@@ -225,16 +250,6 @@ def _require_new_keys(rows: pa.Table, key: list[str]) -> None:
 
 def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
-
-
-def _within_range(rows: pa.Table) -> pc.Expression:
-    """A test that all these rows pass, by which files can be skipped."""
-    tests = []
-    for name, column in zip(rows.column_names, rows.columns, strict=True):
-        if not pa.types.is_nested(column.type):
-            least, most = pc.min_max(column).values()
-            tests += [pc.field(name) >= least, pc.field(name) <= most]
-    return functools.reduce(operator.and_, tests, pc.scalar(True))
 
 
 def _upserted(old: pa.Table, new: pa.Table, key: list[str], given: Sequence[str]) -> pa.Table:
