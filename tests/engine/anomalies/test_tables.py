@@ -110,6 +110,14 @@ def test_auto_marks_few_rows_of_skewed_and_lumpy_columns(by):
     assert wb.anomalies(wb.datasets.sales(20_000), "revenue", by=by).count < 300
 
 
+def test_a_lone_row_among_many_copies_stands_out():
+    sales = wb.datasets.sales(20_000).query("product_id == 4").reset_index(drop=True)
+    sales.loc[100, ["quantity", "revenue"]] = 1, 74.7
+    found = wb.anomalies(sales, ["quantity", "revenue"]).to_pandas()
+    assert found.is_anomaly[100]
+    assert found.is_anomaly.mean() < 0.02
+
+
 def test_a_column_called_score_is_kept():
     found = wb.anomalies([{"score": 1}, {"score": 3}], "score", method="zscore").to_pandas()
     assert (found.input_score.tolist(), found.score.tolist()) == ([1, 3], [1, 1])

@@ -178,15 +178,20 @@ def _local_outliers(points: np.ndarray) -> np.ndarray:
     """scikit-learn's factor, but searched for in parts, so that an interrupt is heard."""
     from sklearn.neighbors import NearestNeighbors
 
-    # Copies of a point have an infinite density, which would make all their neighbours outliers.
-    distinct, places = np.unique(points, axis=0, return_inverse=True)
+    distinct, places, copies = np.unique(points, axis=0, return_inverse=True, return_counts=True)
     if len(distinct) <= FEWEST_TO_LEARN:
         return 1 + np.abs(points).max(axis=1) / THRESHOLDS["mad"]
-    index = NearestNeighbors(n_neighbors=min(NEIGHBOURS, len(distinct) // 2) + 1).fit(distinct)
+    wanted = min(NEIGHBOURS, len(points) // 2)
+    index = NearestNeighbors(n_neighbors=min(wanted + 1, len(distinct))).fit(distinct)
     parts = np.split(distinct, range(QUERIES_A_TASK, len(distinct), QUERIES_A_TASK))
     tasks = [functools.partial(index.kneighbors, part) for part in parts]
     found = threads.run_all(STAGE, tasks, len(distinct) * NEIGHBOURS)
-    # Each point is its own nearest neighbour.
-    distances, neighbours = (np.concatenate(it)[:, 1:] for it in zip(*found, strict=True))
-    reach = np.maximum(distances, distances[:, -1][neighbours]).mean(axis=1) + 1e-10
-    return (reach * (1 / reach)[neighbours].mean(axis=1))[places]
+    distances, neighbours = (np.concatenate(it) for it in zip(*found, strict=True))
+    # A neighbour counts once for each copy, until there are enough. The first is the point itself.
+    shares = np.diff(np.minimum(copies[neighbours].cumsum(axis=1) - 1, wanted), prepend=0) / wanted
+    radii = np.where(shares > 0, distances, 0).max(axis=1)
+    # A crowd of copies has an infinite density, so spread it over the usual gap between points.
+    crowded = copies > wanted
+    radii[crowded] = np.median(distances[:, 1]) / 2 * np.sqrt(wanted / copies[crowded])
+    reach = (shares * np.maximum(distances, radii[neighbours])).sum(axis=1) + 1e-10
+    return (reach * (shares / reach[neighbours]).sum(axis=1))[places]
