@@ -58,10 +58,10 @@ def time_afresh(store: wb.Store, key: str, aggregates: str) -> tuple[float, floa
     tables, files = {"sales": store.table("sales")}, DeltaTable(store.folder / "sales").file_uris()
     calls = aggregates.replace("PERCENTILE(amount,90)", "quantile_cont(amount, 0.9)")
     calls = calls.replace("COUNT_DISTINCT(", "COUNT(DISTINCT ")
-    sql = f"SELECT {key}, {calls} FROM read_parquet(?) GROUP BY 1 ORDER BY 1"
+    sql = f"SELECT {key}, {calls} FROM read_parquet({files}) GROUP BY 1 ORDER BY 1"
     return (
         best_of(lambda: wb.aql(as_aql(key, aggregates), tables, cache=False)),
-        best_of(lambda: duckdb.execute(sql, [files]).to_arrow_table()),
+        best_of(lambda: duckdb.sql(sql).to_arrow_table()),
     )
 
 
