@@ -19,7 +19,6 @@ def test_changing_the_series_and_the_horizon(lab):
     expect(cell.locator(".wb-series button")).to_have_text(["South"])
     cell.get_by_role("button", name="South").click()
     cell.get_by_label("Horizon").fill("10")
-    cell.get_by_label("Horizon").press("Enter")
     expect(shown).to_have_text(expected(10, "South"))
     cell.get_by_label("Model", exact=True).select_option("theta")
     expect(shown).to_have_text(expected(10, "South", model="theta"))

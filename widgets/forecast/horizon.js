@@ -3,11 +3,18 @@
 import { h } from "../shared/dom.js";
 
 export function horizonInput(view) {
-  function onchange() {
-    if (input.value && input.validity.valid) view.set({ horizon: input.valueAsNumber });
-    else input.value = view.get("horizon");
+  let shown;
+  // As it is typed: Lab keeps Enter from firing `change`.
+  function oninput() {
+    if (!input.value || !input.validity.valid) return;
+    shown = input.valueAsNumber;
+    view.set({ horizon: shown });
   }
-  const input = h("input.wb-horizon", { type: "number", min: 1, onchange });
-  const element = h("label.wb-select", {}, "Horizon", input);
-  return { element, show: () => (input.value = view.get("horizon")) };
+  function restore() {
+    input.value = shown = view.get("horizon");
+  }
+  // An answer to an earlier change must not wipe out what is being typed.
+  const show = () => shown === view.get("horizon") || restore();
+  const input = h("input.wb-horizon", { type: "number", min: 1, oninput, onblur: restore });
+  return { element: h("label.wb-select", {}, "Horizon", input), show };
 }

@@ -186,5 +186,7 @@ def of_components(series: Series, horizon: int, span: list[Any] | None) -> Pictu
     canvas.line(series.history.value, VALUE, 0, series.values)
     parts = [(name, it) for name, it in series.components.items() if name == "trend" or it.any()]
     for panel, (name, values) in enumerate(parts):
-        canvas.line(name.replace("_", " "), FORECAST, 0, values, panel)
+        canvas.line(
+            name.replace("_", " "), FORECAST, len(series.values) - len(values), values, panel
+        )
     return canvas.picture()

@@ -16,6 +16,7 @@ from workbench.engine.forecasting.models import Prediction
 from workbench.engine.forecasting.predictor import Predictor
 
 WINDOWS = 3
+MOST_DECOMPOSED = 50_000  # a million points take seconds
 
 
 def backtest_horizon(predictor: Predictor, horizon: int) -> int:
@@ -48,7 +49,7 @@ class Series:
 
     @functools.cached_property
     def components(self) -> dict[str, np.ndarray]:
-        return decompose(self.values, self.predictor.all_seasons)
+        return decompose(self.values[-MOST_DECOMPOSED:], self.predictor.all_seasons)
 
     @functools.cached_property
     def anomalies(self) -> np.ndarray:

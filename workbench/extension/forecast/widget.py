@@ -15,7 +15,12 @@ from workbench.engine.forecasting.forecast import Forecast, check
 from workbench.engine.forecasting.models import MODELS
 from workbench.engine.forecasting.predictor import Method, Predictor, train
 from workbench.extension.forecast import pictures, tables
-from workbench.extension.forecast.study import Series, backtest_horizon, run_backtest
+from workbench.extension.forecast.study import (
+    MOST_DECOMPOSED,
+    Series,
+    backtest_horizon,
+    run_backtest,
+)
 from workbench.extension.namespace import variable_of
 from workbench.extension.table.cells import one_line
 from workbench.extension.views.static import StaticColumn, describe_stretch, html_table, text_table
@@ -103,11 +108,13 @@ class ForecastChart(View):
     def _draw_tab(self, own: Series) -> tuple[pictures.Picture, list[StaticColumn], str]:
         horizon, level, span = self.horizon, self.level, self.span
         if self.tab == "components":
-            return (
-                pictures.of_components(own, horizon, span),
-                [],
-                "The trend, the seasons and the remainder add up to the series.",
+            whole = (
+                "series"
+                if len(own.values) <= MOST_DECOMPOSED
+                else f"last {MOST_DECOMPOSED:,} points"
             )
+            caption = f"The trend, the seasons and the remainder add up to the {whole}."
+            return pictures.of_components(own, horizon, span), [], caption
         if self.tab == "forecast":
             picture = pictures.of_forecast(own, horizon, level, span, anomalies=self.anomalies)
             caption = own.predictor.fits.descriptions[own.row] if len(own.values) else ""
