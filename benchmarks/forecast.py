@@ -1,24 +1,35 @@
-"""Accuracy and CPU time of the forecasting models: `python benchmarks/forecast.py FOLDER`.
+"""Accuracy and time of `wb.forecast`: `python benchmarks/forecast.py FOLDER`.
 
 The folder has the M3 competition as m3_yearly.parquet, m3_quarterly.parquet and
-m3_monthly.parquet, with the columns `series`, `value` and `test`. `--peer` names the Python of an
-environment with statsforecast, which needs an older pandas than ours.
+m3_monthly.parquet, with the columns `series`, `time`, `value` and `test`. `--peer` names the
+Python of an environment with statsforecast, which needs an older pandas than ours.
 """
 
 import argparse
 import json
 import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from timing import print_table
+from timing import best_of, print_table
 
-from workbench.engine.forecasting.models import Panel, Prediction, fit
+import workbench as wb
+from workbench.engine.forecasting.models import Panel, Prediction
 
 SEASONS = {"yearly": 1, "quarterly": 4, "monthly": 12}
+FREQUENCIES = {1: "YS", 4: "QS", 12: "MS", 52: "W"}
+FIRST_CALL = """
+import time, workbench as wb
+sales = wb.datasets.sales()
+for _ in range(2):
+    started = time.perf_counter()
+    wb.forecast(sales, 12, value="revenue", by="product_id", freq="month", agg="sum").to_pandas()
+    print(time.perf_counter() - started)
+"""
 SCORES = ("sMAPE", "MASE", "In the 95% interval")
 PEERS = {"ets": "AutoETS", "arima": "AutoARIMA", "auto": "AutoETS"}
 
@@ -27,15 +38,21 @@ class Task(NamedTuple):
     history: Panel
     future: np.ndarray
     season: int
+    times: np.ndarray  # in line with the history
 
     def take(self, rows: np.ndarray) -> Task:
-        return Task(self.history.take(rows), self.future[rows], self.season)
+        times = self.times[self.history.positions(rows, self.history.lengths[rows])]
+        return Task(self.history.take(rows), self.future[rows], self.season, times)
 
     def run(self, model: str) -> tuple[Prediction, float]:
         """The forecasts, and the CPU seconds of all threads."""
+        series = self.history.spread(np.arange(len(self.history)))
+        table = pd.DataFrame({"series": series, "time": self.times, "value": self.history.values})
         started = time.process_time()
-        prediction = fit(self.history, model, season=self.season).predict(self.future.shape[1])
-        return prediction, time.process_time() - started
+        found = wb.forecast(table, self.future.shape[1], by="series", model=model).to_pandas()
+        seconds = time.process_time() - started
+        columns = (found[name].to_numpy() for name in ("forecast", "lower", "upper"))
+        return Prediction(*(column.reshape(self.future.shape) for column in columns)), seconds
 
     def scores(self, prediction: Prediction) -> list[str]:
         lag, misses = self.season, np.abs(prediction.mean - self.future)
@@ -47,10 +64,10 @@ class Task(NamedTuple):
 
 
 def read_m3(folder: Path, period: str) -> Task:
-    table = pd.read_parquet(folder / f"m3_{period}.parquet")
+    table = pd.read_parquet(folder / f"m3_{period}.parquet").sort_values(["series", "time"])
     history = Panel.of(values for _, values in table[~table.test].groupby("series").value)
     future = np.array([values for _, values in table[table.test].groupby("series").value])
-    return Task(history, future, SEASONS[period])
+    return Task(history, future, SEASONS[period], table.time[~table.test].to_numpy())
 
 
 def windows(columns: list[np.ndarray], season: int, points: int, horizon: int) -> Task:
@@ -62,7 +79,9 @@ def windows(columns: list[np.ndarray], season: int, points: int, horizon: int) -
             for start in range(0, len(values) - points - horizon + 1, horizon)
         ]
     )
-    return Task(Panel.of(stretches[:, :points]), stretches[:, points:], season)
+    dates = pd.date_range("2000-01-01", periods=points, freq=FREQUENCIES[season])
+    times = np.tile(dates, len(stretches))
+    return Task(Panel.of(stretches[:, :points]), stretches[:, points:], season, times)
 
 
 def other_tasks() -> dict[str, Task]:
@@ -117,13 +136,31 @@ def show_peer(task: Task, python: str, sample: int) -> None:
 
 
 def show_scaling(task: Task) -> None:
-    rows = []
+    rows, first = [], None
     for copies in (1, 10):
         larger = task.take(np.tile(np.arange(len(task.history)), copies))
         started = time.perf_counter()
         _, seconds = larger.run("auto")
-        rows.append([len(larger.history), f"{seconds:.1f}", f"{time.perf_counter() - started:.1f}"])
-    print_table(["Monthly series", "CPU s", "Wall s"], rows)
+        wall, first = time.perf_counter() - started, first or seconds
+        rows.append(
+            [len(larger.history), f"{seconds:.1f}", f"{wall:.1f}", f"{seconds / first:.1f}x"]
+        )
+    print_table(["Monthly series", "CPU s", "Wall s", "CPU ratio"], rows)
+
+
+def show_raw_rows() -> None:
+    first, second = subprocess.check_output([sys.executable, "-c", FIRST_CALL]).split()
+    sales, months = wb.datasets.sales(5_000_000), pd.Grouper(key="sold_at", freq="MS")
+    options = {"value": "revenue", "by": "product_id", "freq": "month", "agg": "sum"}
+    seconds = {
+        "100,000 orders, first call of a process": float(first),
+        "100,000 orders, second call": float(second),
+        "5,000,000 orders": best_of(lambda: wb.forecast(sales, 12, **options).to_pandas()),
+        "The same, only rolled up by pandas": best_of(
+            lambda: sales.groupby(["product_id", months]).revenue.sum()
+        ),
+    }
+    print_table(["Raw rows", "Seconds"], [[name, f"{it:.3f}"] for name, it in seconds.items()])
 
 
 def main() -> None:
@@ -133,11 +170,13 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=40, help="monthly series for the peer")
     options = parser.parse_args()
     m3 = {f"M3 {period}": read_m3(options.folder, period) for period in SEASONS}
+    m3["M3 yearly"].run("auto")  # loading is timed apart, in a process of its own
     show_accuracy(m3, ("auto", "ets", "arima", "ces", "theta"))
     show_accuracy(other_tasks(), ("auto", "seasonal_naive"))
     if options.peer:
         show_peer(m3["M3 monthly"], options.peer, options.sample)
     show_scaling(m3["M3 monthly"])
+    show_raw_rows()
 
 
 if __name__ == "__main__":
