@@ -16,6 +16,7 @@ import pyarrow as pa
 from timing import best_of, print_table
 
 import workbench as wb
+from workbench.engine.store.writing import SETTINGS
 
 CHANGES = 10_000
 CITIES = pa.array([f"city {n}" for n in range(500)], pa.large_string())
@@ -85,12 +86,13 @@ def frames(rows: int) -> list[list[str]]:
 def stored(folder: Path, rows: int) -> list[list[str]]:
     store, table = wb.Store(folder / "store"), orders(np.arange(rows))
     numbers, bare = itertools.count(), folder / "bare"
-    feed = {"delta.enableChangeDataFeed": "true"}
     store.write("orders", table)
-    deltalake.write_deltalake(bare, table, configuration=feed)
+    deltalake.write_deltalake(bare, table, configuration=SETTINGS)
 
     def merge(changed: pa.Table) -> None:
-        merger = deltalake.DeltaTable(bare).merge(changed, "t.id = s.id", "s", "t")
+        merger = deltalake.DeltaTable(bare).merge(
+            changed, "t.id = s.id", "s", "t", streamed_exec=False
+        )
         merger.when_matched_update_all().when_not_matched_insert_all().execute()
 
     def upsert(task: str, ids: np.ndarray) -> list[str]:
@@ -132,7 +134,7 @@ def stored(folder: Path, rows: int) -> list[list[str]]:
             f"read {rows:,} rows",
             lambda: store.read("orders"),
             "deltalake",
-            lambda: deltalake.DeltaTable(bare).to_pyarrow_table(),
+            lambda: deltalake.DeltaTable(bare).to_pyarrow_table(engine="datafusion"),
         ),
         race("sum over 1% of the ids", query, "Polars", polars_query),
         upsert(f"upsert {CHANGES:,} scattered rows", draw.choice(rows, CHANGES, replace=False)),

@@ -51,12 +51,14 @@ if TYPE_CHECKING:
     from workbench.engine.workspace import Workspace, aql, default_workspace, epl, view
     from workbench.extension.explorer.widget import explore
     from workbench.extension.process.widget import ProcessMap
+    from workbench.extension.store.widget import DiffView
     from workbench.extension.table.widget import ResultTable
 
 _MODULE_OF = {
     "AnomalyDetector": "workbench.engine.anomalies.detector",
     "ConformanceChecker": "workbench.engine.process.conformance.checker",
     "Cube": "workbench.engine.cubes.cube",
+    "DiffView": "workbench.extension.store.widget",
     "EventLog": "workbench.engine.process.log.log",
     "Feed": "workbench.engine.streams.feeds.feed",
     "Forecast": "workbench.engine.forecasting.forecast",
@@ -99,6 +101,7 @@ __all__ = [
     "Cube",
     "CubeError",
     "DatabaseError",
+    "DiffView",
     "EventLog",
     "Feed",
     "FileError",

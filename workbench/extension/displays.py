@@ -45,6 +45,8 @@ def register(shell: InteractiveShell) -> None:
     by_name("workbench.engine.anomalies.result", "Anomalies", lambda it: views.show(_anomalies(it)))
     by_name(f"{_FORECASTS}.forecast", "Forecast", lambda it: views.show(workbench.explore(it)))
     by_name("workbench.engine.views.view", "View", lambda it: views.show(_view(it)))
+    by_name("workbench.engine.store.diff", "Diff", lambda it: views.show(workbench.DiffView(it)))
+    by_name("workbench.engine.store.store", "Store", _store_page)
     by_name(f"{_CUBES}.cube", "Cube", lambda it: views.show(workbench.explore(it)))
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
@@ -139,6 +141,12 @@ def _waterfall(explanation: Explanation) -> View:
     from workbench.extension.explorer.waterfall import Waterfall
 
     return Waterfall(explanation)
+
+
+def _store_page(store: Any) -> dict[str, str]:
+    from workbench.extension.store.listing import listing
+
+    return listing(store)
 
 
 def _pivot_page(pivot: Pivot) -> dict[str, str]:

@@ -7,6 +7,8 @@ import pytest
 
 import workbench as wb
 
+pytestmark = pytest.mark.usefixtures("each_way_to_compare")
+
 BEFORE = [{"id": 1, "a": 1, "b": "x"}, {"id": 2, "a": 2, "b": "y"}, {"id": 3, "a": 3, "b": None}]
 AFTER = [{"id": 4, "a": 4, "b": "w"}, {"id": 3, "a": 3, "b": "z"}, {"id": 2, "a": 0, "b": "y"}]
 
@@ -45,6 +47,15 @@ def test_against_dicts(seed):
     for row, (each, _) in zip(found, expected, strict=True):
         assert row["text_before"] == old.get(each, {}).get("text")
         assert row["tags_after"] == new.get(each, {}).get("tags")
+
+
+def test_long_cells_in_slices_of_large_tables():
+    texts = [f"{n:0{n % 23}}" for n in range(300_000)]
+    before = pa.table({"id": texts, "text": texts, "n": pa.array(range(300_000), pa.int32())})
+    edited = [text if n % 1000 else "x" + text[1:] for n, text in enumerate(texts)]
+    after = before.set_column(1, "text", [edited])
+    found = wb.diff(before[5:], after[:-7], key=["id", "n"])
+    assert found.counts == {"ADDED": 5, "MODIFIED": 299, "DELETED": 7}
 
 
 def test_filters_and_pages():
@@ -109,6 +120,7 @@ def test_empty_sides():
     ("after", "key", "message"),
     [
         (AFTER + AFTER[1:], "id", "`id` = 3 in rows 1 and 3 of `after`"),
+        (AFTER + AFTER[:1], "id", "`id` = 4 in rows 0 and 3 of `after`"),
         (AFTER, "b", "`b` is null in row 2 of `before`"),
         (pd.DataFrame({"id": [1, None]}), "id", "null in row 1 of `after`"),
         ([{"id": "1"}], "id", "one side"),

@@ -56,7 +56,7 @@ def test_other_partitions_are_not_read(store):
     tables = {"t": store.table("t")}
     for test in ('== "a"', 'IN ["a", "c"]', '!= "b"'):
         assert 3 in wb.aql(f"FOR r IN t FILTER r.p {test} RETURN r.n", tables).to_list()
-    assert wb.aql("RETURN LENGTH(t)", tables).to_list() == [4]
+    assert wb.aql("FOR r IN t COLLECT WITH COUNT INTO n RETURN n", tables).to_list() == [4]
     with pytest.raises(wb.StoreError):
         wb.aql("FOR r IN t RETURN r.n", tables)
 

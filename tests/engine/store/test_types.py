@@ -10,6 +10,7 @@ import pyarrow as pa
 import pytest
 
 import workbench as wb
+from workbench.engine.store import comparing
 
 NANOSECONDS = [1_700_000_000_123_456_789, None, -1]
 COLUMNS = {
@@ -47,7 +48,7 @@ COLUMNS = {
 
 
 @pytest.mark.parametrize("name", COLUMNS)
-def test_a_type_comes_back(store, name):
+def test_a_type_comes_back(store, name, monkeypatch):
     rows = pa.table({"id": [0, 1, 2], "x": COLUMNS[name]})
     store.write("t", rows[:2], key="id")
     store.write("t", rows[2:])
@@ -59,6 +60,7 @@ def test_a_type_comes_back(store, name):
     assert stored.take(pa.compute.sort_indices(stored["id"])).equals(turned)
     changed = [] if name == "null" else [0, 1]
     assert [row["id"] for row in store.diff("t", 1).to_list()] == changed
+    monkeypatch.setattr(comparing, "ROWS_WORTH_KERNELS", 1)
     assert [row["id"] for row in wb.diff(rows, turned, key="id").to_list()] == changed
     assert len(store.changes("t")) == 3 + len(changed)
     assert store.table("t").row_changes(0).added.schema == rows.schema

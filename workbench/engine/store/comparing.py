@@ -1,7 +1,9 @@
 """Two tables' rows paired by key, and the cells in which the pairs differ."""
 
 import functools
+import importlib
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -17,6 +19,10 @@ from workbench.engine.tables.storage import normalise_array
 
 KINDS = ("ADDED", "MODIFIED", "DELETED")
 ADDED, MODIFIED, DELETED = range(3)
+# Loading the kernels takes longer than Arrow needs for small tables.
+KERNELS = "workbench.engine.store.joining"
+ROWS_WORTH_KERNELS = 100_000
+MOST_ROWS_HASHED = 1 << 30
 BEFORE, AFTER = "`before`", "`after`"
 
 
@@ -45,44 +51,35 @@ class Comparison(NamedTuple):
 
 def compare(before: pa.Table, after: pa.Table, key: Sequence[str]) -> Comparison:
     """A column that one side lacks is null there."""
+    before, after = _movable(before), _movable(after)
     every_name = dict.fromkeys(after.column_names + before.column_names)
     names = [name for name in every_name if name not in key]
     old_keys, new_keys = common_keys(before.select(key), after.select(key))
-    old_codes, new_codes = matching.shared_codes(old_keys, new_keys)
-    old_rows, new_rows = threads.run_all(
-        "Pairing the rows",
-        [
-            lambda: keys.rows_by_code(old_keys, old_codes, BEFORE),
-            lambda: keys.rows_by_code(new_keys, new_codes, AFTER),
-        ],
-        len(after),
-    )
-    partners = old_rows[new_codes.numbers]
-    deleted = old_rows[(new_rows < 0) & (old_rows >= 0)]
-    is_added = partners < 0
-    is_aligned = np.array_equal(old_codes.numbers, new_codes.numbers)
-    # An added row is compared with the first old one, as null positions would slow `take`.
-    lined_up = np.maximum(partners, 0)
+    is_large = min(len(before), len(after)) >= ROWS_WORTH_KERNELS and len(before) < MOST_ROWS_HASHED
+    kernels = importlib.import_module(KERNELS) if is_large else None
+    partners = _pair_by_hash(kernels, old_keys, new_keys) if kernels else None
+    if partners is None:
+        partners = _pair_by_code(old_keys, new_keys)
+    deleted = _unpaired(partners, len(before))
 
-    def differences(name: str) -> np.ndarray:
-        if not len(before):
-            return np.zeros(len(after), bool)
-        old = _column(before, name)
-        return _differs(old if is_aligned else old.take(lined_up), _column(after, name))
-
-    tasks = [functools.partial(differences, name) for name in names]
+    tasks = [
+        functools.partial(_changed_rows, kernels, _column(before, n), _column(after, n), partners)
+        for n in names
+    ]
     unequal = threads.run_all("Comparing the columns", tasks, len(after))
-    present = np.flatnonzero(functools.reduce(np.logical_or, unequal, is_added))
+    is_changed = partners < 0
+    for rows in unequal:
+        is_changed[rows] = True
+    present = np.flatnonzero(is_changed)
 
     changed_keys = pa.concat_tables([new_keys.take(present), old_keys.take(deleted)])
     order = _order(changed_keys)
     old_at = np.concatenate([partners[present], deleted])[order]
     new_at = np.concatenate([present, np.full(len(deleted), -1)])[order]
     kinds = np.select([old_at < 0, new_at < 0], [ADDED, DELETED], MODIFIED)
-    modified = np.flatnonzero(kinds == MODIFIED)
-    changed = {name: np.zeros(len(kinds), bool) for name in names}
-    for name, marks in zip(names, unequal, strict=True):
-        changed[name][modified] = marks[new_at[modified]]
+    changed = {
+        name: np.isin(new_at, rows, kind="table") for name, rows in zip(names, unequal, strict=True)
+    }
     return Comparison(
         kinds,
         changed_keys.take(order),
@@ -90,6 +87,59 @@ def compare(before: pa.Table, after: pa.Table, key: Sequence[str]) -> Comparison
         _values(after, names, new_at),
         changed,
     )
+
+
+def _pair_by_code(old: pa.Table, new: pa.Table) -> np.ndarray:
+    """For each new key its row among the old, or -1. Raises for a null or a duplicate."""
+    old_codes, new_codes = matching.shared_codes(old, new)
+    old_rows = keys.rows_by_code(old, old_codes, BEFORE)
+    keys.rows_by_code(new, new_codes, AFTER)
+    return old_rows[new_codes.numbers]
+
+
+def _pair_by_hash(kernels: ModuleType, old: pa.Table, new: pa.Table) -> np.ndarray | None:
+    """The same, faster. None for other types, and wherever a key is null or two hashes clash."""
+    for column in old.columns + new.columns:
+        if column.null_count or types.is_float(column.type) or not kernels.has_cells(column.type):
+            return None
+    olds, news = ([_whole(column) for column in side.columns] for side in (old, new))
+    partners = kernels.partners_by_hash(olds, news)
+    if partners is None:
+        return None
+    is_new = partners < 0
+    added = new.filter(is_new)
+    has_duplicates = len(old) - len(_unpaired(partners, len(old))) + len(added) < len(new)
+    if has_duplicates or len(np.unique(matching.row_codes(added.columns).numbers)) < len(added):
+        return None
+    # The hash of a single 64-bit number is one to one.
+    is_exact = len(olds) == 1 and olds[0].type == types.INTEGER
+    pairs = () if is_exact else zip(olds, news, strict=True)
+    return None if any(len(kernels.suspects(*pair, partners)) for pair in pairs) else partners
+
+
+def _unpaired(partners: np.ndarray, old_rows: int) -> np.ndarray:
+    is_alone = np.ones(old_rows + 1, bool)  # the extra place takes the -1 of new keys
+    is_alone[partners] = False
+    return np.flatnonzero(is_alone[:-1])
+
+
+def _changed_rows(
+    kernels: ModuleType | None, old: pa.ChunkedArray, new: pa.ChunkedArray, partners: np.ndarray
+) -> np.ndarray:
+    """The new rows that have a partner, with another value in this column."""
+    if _share_categories(old, new):
+        old, new = (pa.chunked_array([column.chunk(0).indices]) for column in (old, new))
+    old, new = _plain(old), _plain(new)
+    if kernels and old.type == new.type and kernels.has_cells(old.type):
+        old, new = pa.chunked_array([_whole(old)]), pa.chunked_array([_whole(new)])
+        rows = kernels.suspects(old.chunk(0), new.chunk(0), partners)
+    else:
+        rows = np.flatnonzero(partners >= 0)
+    return rows[_differs(old.take(partners[rows]), new.take(rows))]
+
+
+def _whole(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def common_keys(first: pa.Table, second: pa.Table) -> tuple[pa.Table, pa.Table]:
@@ -110,10 +160,16 @@ def common_keys(first: pa.Table, second: pa.Table) -> tuple[pa.Table, pa.Table]:
 def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
     if name not in table.column_names:
         return pa.chunked_array([pa.nulls(len(table))])
-    column = table[name]
-    # Categories are moved as codes. Arrow cannot move Polars' kind of text at all.
-    is_coded = pa.types.is_dictionary(column.type) and column.num_chunks == 1
-    return column if is_coded else _plain(column)
+    return table[name]
+
+
+def _movable(table: pa.Table) -> pa.Table:
+    """Columns that Arrow can take rows from, as it cannot from Polars' text. Codes stay codes."""
+    columns = [
+        column if pa.types.is_dictionary(column.type) and column.num_chunks == 1 else _plain(column)
+        for column in table.columns
+    ]
+    return pa.table(columns, names=table.column_names)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -146,9 +202,6 @@ def _in_utc(type: pa.DataType) -> pa.DataType:
 
 
 def _differs(old: pa.ChunkedArray, new: pa.ChunkedArray) -> np.ndarray:
-    if _share_categories(old, new):
-        old, new = (pa.chunked_array([column.chunk(0).indices]) for column in (old, new))
-    old, new = _plain(old), _plain(new)
     try:
         return matching.differs(*_in_one_type(old, new))
     except pa.ArrowException:

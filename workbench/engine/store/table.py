@@ -40,6 +40,7 @@ class StoredTable(Source):
     def __init__(self, log: Log, fixed: int | None = None) -> None:
         self.log = log
         self.name = log.name
+        self.is_live = fixed is None
         self._fixed = fixed
         self._last_used: Snapshot | None = None
 

@@ -1,0 +1,1 @@
+"""How stores and diffs show in a notebook."""
