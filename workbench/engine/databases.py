@@ -17,7 +17,8 @@ SQLITE_SCHEME = "sqlite:///"
 
 # Up to the last `@`, as a password may have been pasted in without being escaped.
 _PASSWORDS = (re.compile(r"([?&]\w*password=)([^&]*)"), re.compile(r"(://[^:/]*:)(.*)(?=@)", re.S))
-_QUOTED_URL = re.compile(r"""(?<=(["'`]))[\w+]{1,30}://(?:(?!\1).)*""")
+# To the closing quote, or without quotes to the next space.
+_URL_IN_TEXT = re.compile(r"""(?<=(["'`]))[\w+]{1,30}://(?:(?!\1).)*|://\S*""")
 
 
 def is_postgresql(address: str | os.PathLike[str]) -> bool:
@@ -56,7 +57,7 @@ def starred(text: str) -> str:
             hidden = pattern.sub(lambda match: match[1] + "*" * len(match[2]), hidden)
         return hidden
 
-    return _QUOTED_URL.sub(star, text)
+    return _URL_IN_TEXT.sub(star, text)
 
 
 def passwords(url: str) -> set[str]:

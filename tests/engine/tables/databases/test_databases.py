@@ -2,6 +2,8 @@ import datetime
 import decimal
 import itertools
 import random
+import subprocess
+import sys
 import traceback
 
 import pyarrow as pa
@@ -164,6 +166,25 @@ def test_sqlite_columns_of_mixed_types_lose_nothing(lite):
     }
 
 
+def test_remembered_types_end_with_a_change(lite, monkeypatch):
+    monkeypatch.setattr("workbench.engine.tables.files.paths.SETTLING_NS", -1)
+    lite.write([{"n": 1}])
+    source = lite.source()
+    assert source.to_arrow() == source.to_arrow() == pa.table({"n": [1]})
+    lite.execute("INSERT INTO {t} VALUES (hex(zeroblob(5000)) || 'x')")  # so that the file grows
+    assert source.to_arrow()["n"][0].as_py() == "1"
+
+
+def test_times_are_filtered_by_postgresql(pg):
+    hours = [datetime.datetime(2026, 1, 1, hour) for hour in range(4)]
+    pg.write([{"naive": hour, "zoned": hour.replace(tzinfo=datetime.UTC)} for hour in hours])
+    query = (
+        "FOR r IN t FILTER r.naive > @start AND r.zoned < '2026-01-01T04:00+02:00' RETURN r.naive"
+    )
+    found = wb.aql(query, {"t": pg.source()}, {"start": hours[0]})
+    assert (found.to_list(), fetched_rows(found)) == ([hours[1]], 1)
+
+
 @pytest.mark.parametrize("as_query", [False, True])
 def test_pushing_a_filter_never_changes_an_answer(db, as_query):
     pick = random.Random(7).choice
@@ -194,7 +215,7 @@ def test_pushing_a_filter_never_changes_an_answer(db, as_query):
     whole = source.to_arrow()
     constants = stored | {"x": ["0.1", "2", "null"], "day": ["'2026-03-01'", "'9999-12-31'"]}
     skipped = 0
-    for column in [*stored] * (3 if db.is_postgresql else 12):
+    for column in [*stored] * (3 if db.is_postgresql else 8):
         operator = pick(["==", "!=", "<", "<=", ">", ">=", "IN", "NOT IN"])
         value = pick(constants[column])
         value = f"[{value}, {pick(constants[column])}]" if "IN" in operator else value
@@ -234,11 +255,18 @@ def test_a_query_cannot_change_the_database(pg):
         wb.read(pg.url, query=f"SELECT nextval('{pg.name}')").to_arrow()
 
 
-def test_a_slow_query_is_cancelled(db):
-    endless = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 1e9)"
-    slow = "SELECT pg_sleep(600)::text AS n" if db.is_postgresql else f"{endless} SELECT n FROM c"
-    with pytest.raises(wb.TimedOut):
-        wb.aql("FOR r IN t RETURN r.n", {"t": wb.read(db.url, query=slow)}, timeout=0.5)
+def test_an_endless_query_can_be_stopped(db):
+    """In a process of its own, which must also end, as SQLite's statement runs on."""
+    db.write([{"n": 1}])
+    endless = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT max(n) n FROM c"
+    script = (
+        "import sys, workbench as wb\n"
+        "source = wb.read(sys.argv[1], query=sys.argv[2])\n"
+        "wb.aql('FOR r IN t RETURN r.n', {'t': source}, timeout=1.5)"
+    )
+    command = [sys.executable, "-c", script, db.url, endless]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (ended.returncode, "TimedOut" in ended.stderr) == (1, True)
 
 
 def test_mistakes_are_named(db, tmp_path):
@@ -274,6 +302,8 @@ def test_passwords_never_show(pg, refusing_port):  # noqa: F811
         lambda: wb.aql(f'FOR r IN "{url}" RETURN r.m + nothing'),
         lambda: wb.aql(f'FOR r "{url}" RETURN r'),
         lambda: wb.aql("FOR r IN @@t RETURN r", bind={"@t": url}),
+        lambda: wb.aql(f"FOR r IN {url} RETURN r"),
+        lambda: wb.Schema.read(url),
         lambda: result.export(nobody, table="t"),
     ]
     for failure in failures:

@@ -1,16 +1,18 @@
 """What reading and writing need of each kind of database."""
 
 import contextlib
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, InvalidStateError
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from workbench.engine import databases
 from workbench.engine.columns import threads
-from workbench.engine.errors import DatabaseError
-from workbench.engine.jobs import current_job
+from workbench.engine.errors import Cancelled, DatabaseError
+from workbench.engine.jobs import Job, current_job
 from workbench.engine.tables.pushdown import Condition
 
 # For a connection or a lock. A statement may run for as long as it likes.
@@ -57,6 +59,8 @@ def fetch_all(cursor: Any, sql: str, *parameters: object) -> list[tuple[Any, ...
 class Dialect(ABC):
     """One database. `shown` is its address without passwords."""
 
+    can_cancel: bool
+
     def __init__(self, url: str) -> None:
         self.shown = databases.masked(url)
         self._url = url
@@ -64,31 +68,35 @@ class Dialect(ABC):
     def run[T](self, stage: str, work: Callable[[Any], T], *, writing: bool = False) -> T:
         """Do `work(cursor)` in one transaction, on another thread so that it can be cancelled."""
         job, driver = current_job(), self.driver()
+        worker = Job(job.threads, job.memory_limit)  # this thread reports, and minds the time-out
         cursors: list[Any] = []
-        stopped = False
+        outcome: Future[T] = Future()
 
         def transact() -> T:
-            with self.transaction(writing=writing) as cursor:
+            with worker.running(), self.transaction(writing=writing) as cursor:
                 cursors.append(cursor)
                 try:
-                    outcome = work(cursor)
+                    value = work(cursor)
                 finally:
                     cursors.clear()
-                if stopped:
-                    raise DatabaseError("The work was stopped.")  # and so is not committed
-                return outcome
+                worker.check()  # stopped work is not committed
+                return value
 
         def stop() -> None:
-            nonlocal stopped
-            stopped = True
-            for cursor in cursors:
-                with contextlib.suppress(driver.Error):  # it may just have finished
-                    cursor.adbc_cancel()
+            worker.cancel()
+            if self.can_cancel:
+                for cursor in cursors:
+                    with contextlib.suppress(driver.Error):  # it may just have finished
+                        cursor.adbc_cancel()
+            elif not writing:  # the statement is left to end by itself
+                with contextlib.suppress(InvalidStateError):
+                    outcome.set_exception(Cancelled("The reading was stopped."))
 
         job.check()
+        # A daemon, so that a statement that was left behind does not keep Python from ending.
+        threading.Thread(target=_settle, args=(outcome, transact), daemon=True).start()
         try:
-            tasks = [threads.start(transact)]
-            return threads.wait(tasks, poll=lambda: job.report(stage), stop=stop)[0]
+            return threads.wait([outcome], poll=lambda: job.report(stage), stop=stop)[0]
         except (driver.Error, pa.ArrowException, OSError, UnicodeError) as error:
             reason = databases.without(databases.passwords(self._url), _reason(error))
         # Outside the handler, so that the driver's own words are not kept as the context.
@@ -160,6 +168,14 @@ def comparison(compared: str, condition: Condition, values: Sequence[str]) -> st
         case "not in":
             return f"({compared} NOT IN ({listed}) OR {compared} IS NULL)" if values else "1 = 1"
     return f"{compared} {condition.operator} {listed}"
+
+
+def _settle[T](outcome: Future[T], task: Callable[[], T]) -> None:
+    with contextlib.suppress(InvalidStateError):  # nobody waits any more
+        try:
+            outcome.set_result(task())
+        except BaseException as error:
+            outcome.set_exception(error)
 
 
 def _reason(error: Exception) -> str:

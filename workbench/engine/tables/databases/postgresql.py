@@ -72,6 +72,8 @@ _COLUMN_TYPES = """
 
 
 class Postgresql(Dialect):
+    can_cancel = True
+
     def driver(self) -> Any:
         return databases.postgresql_driver()
 

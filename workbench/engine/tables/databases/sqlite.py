@@ -1,7 +1,7 @@
 """SQLite, where any column may hold values of any type."""
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -24,6 +24,7 @@ from workbench.engine.tables.databases.dialect import (
     fetch_all,
     subquery,
 )
+from workbench.engine.tables.files.paths import find_files
 from workbench.engine.tables.files.writing import batches, spelling
 from workbench.engine.tables.pushdown import Condition
 
@@ -35,9 +36,13 @@ _SAMPLES = {types.INTEGER: "0", types.FLOAT: "0.0", pa.string(): "''", pa.binary
 
 
 class Sqlite(Dialect):
+    can_cancel = False  # the driver has no way to
+
     def __init__(self, url: str) -> None:
         super().__init__(url)
         self._path = databases.sqlite_path(url)
+        # What a table's columns hold takes a pass to find, so it is kept until the file changes.
+        self._kinds: tuple[Hashable, dict[str, set[str]]] = None, {}
 
     def driver(self) -> Any:
         return databases.sqlite_driver()
@@ -88,15 +93,25 @@ class Sqlite(Dialect):
         return Relation(sql, declared, None, _is_utf8(cursor))
 
     def columns(self, cursor: Any, relation: Relation, names: Sequence[str]) -> list[Column]:
-        if not names:
-            return []
-        kinds = [_kind_of_value(column_sql(name), relation.declared[name]) for name in names]
-        distinct = ", ".join(f"coalesce(group_concat(DISTINCT {kind}), '')" for kind in kinds)
-        (found,) = fetch_all(cursor, f"SELECT {distinct} FROM {relation.sql}")
-        return [
-            _column(relation, name, set(listed.split(",")) - {""})
-            for name, listed in zip(names, found, strict=True)
-        ]
+        version = self._version() if relation.order is not None else None
+        known_for, known = self._kinds
+        kinds = dict(known) if version is not None and known_for == (relation.sql, version) else {}
+        if unknown := [name for name in names if name not in kinds]:
+            words = [_kind_of_value(column_sql(name), relation.declared[name]) for name in unknown]
+            lists = ", ".join(f"coalesce(group_concat(DISTINCT {word}), '')" for word in words)
+            (found,) = fetch_all(cursor, f"SELECT {lists} FROM {relation.sql}")
+            for name, listed in zip(unknown, found, strict=True):
+                kinds[name] = set(listed.split(",")) - {""}
+            self._kinds = (relation.sql, version), kinds
+        return [_column(relation, name, kinds[name]) for name in names]
+
+    def _version(self) -> Hashable | None:
+        """None where a change might leave no trace on the file, as in a write-ahead log."""
+        path = self._path.resolve()
+        if path.with_name(f"{path.name}-wal").exists():
+            return None
+        (file,) = find_files(path, any_name=True)
+        return file.stamp if file.is_settled else None
 
     def condition(
         self, relation: Relation, column: Column, condition: Condition, marks: Marks
