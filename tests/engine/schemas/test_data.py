@@ -51,6 +51,8 @@ OLD_ROWS_NOW = [
     [
         ({"id": None}, "id"),
         ({"id": 1.5}, "id"),
+        ({"id": "1"}, "id"),
+        ({"lines": [{"units": "many"}]}, "lines[0].units"),
         ({"lines": [{"units": 1}, {"units": 128}]}, "lines[1].units"),
         ({"lines": [None]}, "lines[0]"),
         ({"colour": "red"}, "colour"),
@@ -61,6 +63,13 @@ def test_a_bad_value_is_named_and_nothing_is_written(row, place, tmp_path):
         FIRST.save([OLD_ROWS[0], OLD_ROWS[0] | row], tmp_path / "orders.avro")
     assert (caught.value.field, caught.value.row) == (place, 1)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_nan_is_a_gap_unless_the_field_is_a_float():
+    optional = [field(2, "n", default="7"), field(3, "x", "Double", default="0")]
+    gaps = pd.DataFrame({"id": [1, 2], "n": [1, None], "x": [1, None]})
+    rows = schema(table("t", ID, *optional)).validate(gaps)
+    assert (rows["n"].to_pylist(), str(rows["x"][1])) == ([1, 7], "nan")
 
 
 def test_text_is_not_a_number():

@@ -72,6 +72,8 @@ def conform_members(
         values = members.get(field.column, pa.nulls(len(present)))
         here = place.member(field.column)
         values = _decoded(values)
+        if types.is_float(values.type) and field.type not in ("Float", "Double"):
+            values = pc.if_else(pc.is_nan(values), None, values)  # pandas' mark for a gap
         if field.required and values.null_count:
             position = _first(pc.and_(values.is_null(), present))
             if position >= 0:

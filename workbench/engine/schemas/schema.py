@@ -11,9 +11,11 @@ from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from workbench.engine.errors import FileError, SchemaError, suggest
+from workbench.engine.databases import masked
+from workbench.engine.errors import FileError, SchemaError, TableError, suggest
 from workbench.engine.jobs import as_job, current_job
 from workbench.engine.schemas import evolution, idl, inference, layouts, rules, type_names
 from workbench.engine.schemas.adapting import Adapter, Derivation
@@ -53,7 +55,9 @@ class Schema:
                 text = file.read(idl.MOST_BYTES + 1)
         except (OSError, ValueError, TypeError) as error:
             reason = getattr(error, "strerror", error)
-            raise FileError(f"The schema `{path!s:.200}` cannot be read: {reason}.") from None
+            raise FileError(
+                f"The schema `{masked(str(path)):.200}` cannot be read: {reason}."
+            ) from None
         try:
             return cls.from_json(text)
         except SchemaError as error:
@@ -226,15 +230,29 @@ class Schema:
                 raise
         return Result(pa.concat_tables(parts))
 
-    def _conformed(self, source: Any, table: Table) -> Iterator[list[pa.Array]]:
-        data = as_source(source).to_arrow() if not isinstance(source, pa.Table) else source
+    def _conformed(self, source: Any, table: Table, first_row: int = 0) -> Iterator[list[pa.Array]]:
+        rows = as_source(source)
+        try:
+            data = source if isinstance(source, pa.Table) else rows.to_arrow()
+        except TableError as error:
+            if not isinstance(source, (list, tuple, pd.DataFrame)) or not len(source):
+                raise
+            if len(source) == 1:
+                raise SchemaError(f"Row {first_row}: {error.message}", row=first_row) from None
+            # Python's values of mixed types make no column. Each half is tried, to find the row.
+            middle = len(source) // 2
+            for start, half in ((0, source[:middle]), (middle, source[middle:])):
+                list(self._conformed(half, table, first_row + start))
+            raise
         _columns_of(data.schema)
         done = 0
         for batch in data.to_batches(ROWS_PER_BATCH):
             current_job().report("Checking against the schema", done / max(data.num_rows, 1))
             members = dict(zip(batch.schema.names, batch.columns, strict=True))
             present = pa.array(np.ones(batch.num_rows, bool))
-            yield conform_members(members, table, self._tables, rows_from(done), present)
+            yield conform_members(
+                members, table, self._tables, rows_from(first_row + done), present
+            )
             done += batch.num_rows
 
     def __eq__(self, other: object) -> bool:
