@@ -7,6 +7,7 @@ from pathlib import Path
 import deltalake
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 import workbench as wb
@@ -85,6 +86,7 @@ def test_an_upsert_keeps_the_columns_that_it_lacks(store):
         (ROWS, {"partition_by": "x"}, "is partitioned by"),
         (ROWS, {"partition_by": ["x", "id"], "mode": "replace"}, "needs a column"),
         ([{"p": "a"}, {"p": ""}], {"partition_by": "p", "mode": "replace"}, "`p` in row 1"),
+        ([{"../p": 1}], {"partition_by": "../p", "mode": "replace"}, "name a folder"),
         ([{"ID": 1}], {}, "cannot tell"),
         ([{"_change_type": 1}], {}, "does not allow"),
         (ROWS, {"schema": schema_of(ID)}, "field deleted"),
@@ -106,6 +108,13 @@ def test_names_stay_in_the_folder(store, name):
         with pytest.raises(wb.StoreError, match="cannot be the name"):
             use(name)
     assert list(store.folder.parent.rglob("*")) == [store.folder]
+
+
+@pytest.mark.parametrize("folder", ["a[1]", "a|b", "file/below"])
+def test_a_folder_that_cannot_hold_a_store(tmp_path, folder):
+    (tmp_path / "file").touch()
+    with pytest.raises(wb.StoreError, match="cannot hold a store"):
+        wb.Store(tmp_path / folder)
 
 
 def test_a_link_is_not_followed(store, tmp_path):
@@ -183,6 +192,17 @@ def test_a_version_that_is_not_there(store, options, message):
     store.write("t", ROWS)
     with pytest.raises(wb.StoreError, match=message):
         store.read("t", **options)
+
+
+@pytest.mark.parametrize(
+    ("where", "left"), [("row.x == null", [3, 4, 5]), ("row.x == 0", [0, 1, 2, 5])]
+)
+def test_deleting_tells_floats_apart_as_aql_does(store, where, left):
+    values = [float("nan"), None, -float("nan"), 0.0, -0.0, 1.0]
+    for n, value in enumerate(values):
+        store.write("t", pa.table({"id": [n], "x": pa.array([value], pa.float64())}))
+    store.delete("t", where=where)
+    assert [row["id"] for row in rows_of(store)] == left
 
 
 def test_a_bad_delete(store):

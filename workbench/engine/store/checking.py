@@ -34,6 +34,11 @@ def checked(
         old.schema_with_table(table).require_evolution(schema)
     rows = schema.validate(given, table=table)
     _check_names(rows.schema, "")
+    for field in given.schema:
+        if _holds_ordered_categories(field.type):
+            message = f"The column `{field.name}` has ordered categories inside lists or records."
+            hint = "Their order cannot be stored. Cast them to their values first."
+            raise SchemaError(message, field=field.name, hint=hint)
 
     earlier = old.columns.names if old else []
     samples = {}
@@ -63,6 +68,11 @@ def _implied_schema(given: pa.Table, old: Layout | None) -> Schema:
     if not given.num_columns:
         raise StoreError("A new table needs a column, and these rows have none.")
     return Schema.infer(given.schema)
+
+
+def _holds_ordered_categories(type: pa.DataType) -> bool:
+    inner = (type.field(at).type for at in range(type.num_fields))
+    return any(getattr(each, "ordered", False) or _holds_ordered_categories(each) for each in inner)
 
 
 def _check_names(fields: Sequence[pa.Field], prefix: str) -> None:
@@ -108,6 +118,9 @@ def _check_partitions(rows: pa.Table, partition_by: Sequence[str]) -> None:
         raise StoreError("A table needs a column that is not in `partition_by`.")
     for name in partition_by:
         type = rows[name].type
+        if not set(name).isdisjoint("/\\=") or not name.isprintable():
+            message = f"The column {name!r} cannot be in `partition_by`: it would name a folder."
+            raise StoreError(message, hint="Rename it, without `/`, `\\` or `=`.")
         if not (types.is_integer(type) or type in (types.STRING, types.BOOL, types.DATE)):
             raise StoreError(
                 f"The column `{name}` is {type}, and cannot be in `partition_by`.",

@@ -22,14 +22,15 @@ class Codes(NamedTuple):
     size: int
 
 
-def row_codes(columns: Sequence[pa.ChunkedArray]) -> Codes:
-    """
+def row_codes(columns: Sequence[pa.ChunkedArray], *, keep_nan: bool = False) -> Codes:
+    """With `keep_nan`, NaN is a value of its own, as it is to Delta.
+
     >>> row_codes([pa.chunked_array([[[1], None, [], [1]]], pa.large_list(pa.int8()))])[0].tolist()
     [0, 1, 2, 0]
     """
-    numbers, count = _column_codes(columns[0])
+    numbers, count = _column_codes(columns[0], keep_nan)
     for column in columns[1:]:
-        more = _column_codes(column)
+        more = _column_codes(column, keep_nan)
         numbers, count = _column_codes(pa.chunked_array([numbers * more.size + more.numbers]))
     return Codes(numbers, count)
 
@@ -40,18 +41,21 @@ def shared_codes(first: pa.Table, second: pa.Table) -> tuple[Codes, Codes]:
     return Codes(numbers[: len(first)], count), Codes(numbers[len(first) :], count)
 
 
-def _column_codes(column: pa.ChunkedArray) -> Codes:
+def _column_codes(column: pa.ChunkedArray, keep_nan: bool = False) -> Codes:
     current_job().check()
     type = column.type
     if column.null_count == len(column):
         return Codes(np.zeros(len(column), np.int64), 1)
     if types.is_object(type):
-        return row_codes([column.is_null(), *column.flatten()])
+        return row_codes([column.is_null(), *column.flatten()], keep_nan=keep_nan)
     if types.is_array(type):
-        column = _lists_as_bytes(column.combine_chunks())
+        column = _lists_as_bytes(column.combine_chunks(), keep_nan)
     elif types.is_float(type):
-        # Adding zero turns -0.0 into 0.0.
-        column = pc.if_else(pc.is_nan(column), None, pc.add(column, 0.0))
+        column = pc.add(column, 0.0)  # which turns -0.0 into 0.0
+        if keep_nan:
+            column = pa.chunked_array([chunk.view(types.INTEGER) for chunk in column.chunks])
+        else:
+            column = pc.if_else(pc.is_nan(column), None, column)
     elif pa.types.is_signed_integer(type) and not column.null_count:
         least, most = (value.as_py() for value in pc.min_max(column).values())
         if most - least < MOST_CODES_PER_ROW * len(column):
@@ -61,8 +65,8 @@ def _column_codes(column: pa.ChunkedArray) -> Codes:
     return Codes(numbers, len(chunks[-1].dictionary))
 
 
-def _lists_as_bytes(lists: pa.Array) -> pa.ChunkedArray:
-    items = _column_codes(pa.chunked_array([lists.flatten()])).numbers
+def _lists_as_bytes(lists: pa.Array, keep_nan: bool) -> pa.ChunkedArray:
+    items = _column_codes(pa.chunked_array([lists.flatten()]), keep_nan).numbers
     buffers = [None, pa.py_buffer(list_offsets(lists) * items.itemsize), pa.py_buffer(items)]
     packed = pa.Array.from_buffers(types.BINARY, len(lists), buffers)
     return pa.chunked_array([pc.if_else(lists.is_null(), None, packed)])

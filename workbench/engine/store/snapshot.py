@@ -38,18 +38,18 @@ class Snapshot:
         )
 
     @functools.cached_property
-    def _delta(self) -> DeltaTable:
+    def delta(self) -> DeltaTable:
         return self.log.open(self.version)
 
     @property
     def partition_by(self) -> list[str]:
-        return self._delta.metadata().partition_columns
+        return self.delta.metadata().partition_columns
 
     @functools.cached_property
     def files(self) -> list[dict[str, Any]]:
         """Delta's record of each data file, oldest first."""
         with self.log.errors(f"Version {self.version} of"):
-            listed = pa.table(self._delta.get_add_actions())
+            listed = pa.table(self.delta.get_add_actions())
         listed = listed.select([name for name in _FILE_FACTS if name in listed.column_names])
         files = listed.to_pylist()
         return sorted(files, key=lambda file: (file["modification_time"], file["path"]))

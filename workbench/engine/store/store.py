@@ -30,6 +30,7 @@ MODES = ("append", "upsert", "replace")
 MOST_DAYS_KEPT = 10_000
 LOCK_POLL_SECONDS = 0.2
 
+_NOT_IN_FOLDER = re.compile(r"[\[\]|\x00-\x1f]")
 _TABLE_NAME = re.compile(r"\w(?:[\w .-]{0,98}\w)?")
 
 
@@ -41,6 +42,8 @@ class Store:
             raise StoreError("A store is a folder on this machine: give its path.")
         try:
             self.folder = Path(folder).expanduser().resolve()
+            if found := _NOT_IN_FOLDER.search(str(self.folder)):
+                raise ValueError(f"`deltalake` cannot use a path with {found[0]!r} in it")
             self.folder.mkdir(parents=True, exist_ok=True)
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from deltalake import CommitProperties, DeltaTable, write_deltalake
+from deltalake import CommitProperties, write_deltalake
 from deltalake.table import TableMerger
 
 from workbench.engine.columns import threads
@@ -35,7 +35,7 @@ NEW_ROWS = "the rows to write"
 class Writer:
     """Makes the version after `current`, which is None for a new table. Hold the table's lock.
 
-    Rows come checked, in the schema's types of `layout`.
+    Rows come checked, in the schema's types of `layout`. `current` is of no use afterwards.
     """
 
     def __init__(
@@ -88,7 +88,8 @@ class Writer:
         """Delete every row that equals one of these in their columns."""
         if not len(rows):
             return
-        _, firsts = np.unique(matching.row_codes(rows.columns).numbers, return_index=True)
+        codes = matching.row_codes(rows.columns, keep_nan=True)
+        _, firsts = np.unique(codes.numbers, return_index=True)
         equals = "IS NOT DISTINCT FROM" if any(column.null_count for column in rows) else "="
         with self._committing():
             merge = self._merge(rows.take(firsts), rows.column_names, equals, "delete")
@@ -96,7 +97,7 @@ class Writer:
 
     def vacuum(self, keep_hours: int) -> int:
         with self._committing():
-            files = self._delta().vacuum(
+            files = self._existing.delta.vacuum(
                 keep_hours,
                 dry_run=False,
                 enforce_retention_duration=False,
@@ -108,7 +109,7 @@ class Writer:
     def compact(self) -> None:
         with self._committing():
             if actions := compaction.actions(self._existing, FILE_BYTES):
-                table = self._delta()
+                table = self._existing.delta
                 table.create_write_transaction(
                     actions,
                     "append",
@@ -125,9 +126,6 @@ class Writer:
     @property
     def _can_keep_files(self) -> bool:
         return self.layout.reads_files_of(self._existing.layout)
-
-    def _delta(self) -> DeltaTable:
-        return self.log.open(self._existing.version)
 
     def _stored(
         self, columns: Sequence[str] | None = None, where: pc.Expression | None = None
@@ -188,7 +186,7 @@ class Writer:
             self.log.claim_folder()
         write = functools.partial(
             write_deltalake,
-            self._delta() if self.current else self.log.folder,
+            self._existing.delta if self.current else self.log.folder,
             pa.RecordBatchReader.from_batches(rows.schema, batches()),
             partition_by=self.partition_by,
             commit_properties=self._properties(mode),
@@ -208,7 +206,7 @@ class Writer:
 
     def _merge(self, rows: pa.Table, on: Sequence[str], equals: str, mode: str) -> TableMerger:
         tests = (f"(target.{name} {equals} source.{name})" for name in map(_quoted, on))
-        return self._delta().merge(
+        return self._existing.delta.merge(
             self.layout.encode(rows),
             " AND ".join(tests),
             source_alias="source",
