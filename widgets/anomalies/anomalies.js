@@ -16,22 +16,8 @@ export function render(view) {
   const whole = h("button.wb-button", { onclick: () => view.set({ span: null }) }, "Show all");
   const canvas = h(".wb-canvas");
   const list = h("table.wb-anomalies-worst");
-  const plot = plotter(view, canvas);
-
   // The kernel sends only what the screen can show, so a zoom asks it for more detail.
-  function zoomed(change) {
-    if ("xaxis.range[0]" in change || "xaxis.range[1]" in change) {
-      view.set({ span: [...canvas.layout.xaxis.range] });
-    } else if (change["xaxis.autorange"] || change["xaxis.range"]) {
-      view.set({ span: null });
-    }
-  }
-  function listen() {
-    // plotly gives the element these methods when it first draws.
-    canvas.removeListener?.("plotly_relayout", zoomed);
-    canvas.on?.("plotly_relayout", zoomed);
-  }
-  canvas.addEventListener("pointerdown", listen, { capture: true });
+  const plot = plotter(view, canvas, null, (span) => view.set({ span }));
 
   function row([first, ...others], place) {
     const onclick = () => view.call("look_at", { place });
