@@ -160,3 +160,18 @@ def test_labelled_incidents():
     hits = top[top.time.between(top.start, top.end)].drop_duplicates(["series", "start"])
     assert len(hits) >= 0.9 * len(windows)
     assert rows.is_anomaly[~rows.in_window].mean() < 0.005
+
+
+def test_an_index_or_text_of_periods_is_a_time():
+    months = pd.period_range("2010-01", periods=120, freq="M")
+    values = 10 * wave(120, 12) + noise(120) / 2
+    values[45] += 12  # within the usual range, but in the trough
+    sources = [
+        (pd.Series(values, months), None),
+        (pd.DataFrame({"time": "x", "v": values}, months.to_timestamp()), None),
+        (pd.DataFrame({"t": months.strftime("%Y-%m"), "v": values}), "t"),
+        (pd.DataFrame({"t": months.year * 100 + months.month, "v": values}), "t"),
+    ]
+    for source, time in sources:
+        marks = wb.anomalies(source, time=time).to_pandas().is_anomaly
+        assert np.flatnonzero(marks).tolist() == [45]

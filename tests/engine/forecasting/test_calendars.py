@@ -20,6 +20,29 @@ def test_times_continue_as_pandas_continues_them(freq, zone):
     assert naive(times[:22], 20).to_pandas()["when"].tolist() == times[22:].tolist()
 
 
+@pytest.mark.parametrize("freq", ["BME", "BMS", "BQE", "BQS", "BYE"])
+def test_months_dated_on_working_days_stay_on_them(freq):
+    times = pd.date_range("2020-01-01", periods=42, freq=freq)
+    found = wb.Forecast.from_json(naive(times[:22], 20).to_json())
+    assert found.to_pandas()["when"].tolist() == times[22:].tolist()
+
+
+@pytest.mark.parametrize(
+    ("freq", "spelling"),
+    [("M", it) for it in ("%b %Y", "%B %Y", "%b-%Y", "%Y/%m", "%m/%Y", "%YM%m", "%Y %b", "%Y%m")]
+    + [("Q", "%YQ%q"), ("Q", "%Y-Q%q"), ("Q", "Q%q %Y")],
+)
+def test_periods_in_text(freq, spelling):
+    periods = pd.period_range("2020-01-06", periods=15, freq=freq)
+    found = naive([*periods[:-1].strftime(spelling), None], 1, time="when")
+    assert found.to_list()[0]["when"] == periods[-1].start_time
+
+
+def test_iso_weeks_in_text():
+    found = naive(["2020-W52", "2020-W53", "2021-W01"], 1, time="when")
+    assert found.to_list()[0]["when"] == pd.Timestamp("2021-01-11")
+
+
 def test_the_thirtieth_survives_february():
     times = [pd.Timestamp("2022-01-30") + pd.DateOffset(months=at) for at in range(18)]
     assert naive(times[:14]).to_pandas()["when"].tolist() == times[14:]

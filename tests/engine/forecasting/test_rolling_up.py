@@ -78,3 +78,26 @@ def test_a_stray_time_is_refused_quickly():
     frame = pd.DataFrame({"t": [1, 2, 3, 4, 10**12], "v": 1})
     with pytest.raises(wb.LimitError, match="stray"):
         wb.forecast(frame, 1)
+
+
+@pytest.mark.parametrize("stray", ["1970-01-01", "2026-11-30", "2027-01-20", "2099-01-01"])
+def test_a_mistyped_date_is_no_collapse(sales, stray):
+    clean = sales.loc[sales.sold_at < "2026-11-10", ["sold_at", "revenue"]]
+    mistyped = pd.concat([clean, clean[:2].assign(sold_at=pd.Timestamp(stray))])
+    found, expected = monthly(mistyped), monthly(clean)
+    assert found.to_list() == expected.to_list()
+    assert f"2 rows, such as that of {stray}" in found.notes[0]
+    assert not any("far from" in note for note in expected.notes)
+
+
+def test_rows_that_go_on_after_a_closure_are_kept(sales):
+    reopened = sales[~sales.sold_at.between("2026-06-01", "2026-10-01")]
+    history = monthly(reopened, value="revenue").history.to_pandas()
+    assert history.actual.sum() == pytest.approx(reopened.revenue.sum())
+
+
+def test_a_series_of_another_era_is_kept():
+    months = pd.date_range("2020-01-01", periods=24, freq="MS")
+    panel = pd.DataFrame({"k": np.repeat(range(600), 24), "t": np.tile(months, 600), "v": 1})
+    panel.loc[panel.k == 0, "t"] = months - pd.DateOffset(years=30)
+    assert monthly(panel, by="k").to_list()[0]["t"] == pd.Timestamp("1992-01-01")

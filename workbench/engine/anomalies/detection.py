@@ -11,6 +11,7 @@ from workbench.engine.anomalies.methods import Groups, Verdict
 from workbench.engine.anomalies.result import Anomalies, Study, with_verdict
 from workbench.engine.anomalies.spread import RULES
 from workbench.engine.errors import AnomalyError
+from workbench.engine.forecasting.spellings import has_time_index, with_named_times
 from workbench.engine.jobs import as_job
 from workbench.engine.tables import types
 from workbench.engine.tables.sources import as_source
@@ -34,13 +35,17 @@ def anomalies(
 
     `method` is "zscore", "mad", "iqr", "quantile", "isolation_forest", "lof", "ensemble" (with
     `weights`) or "seasonal". "auto" is "seasonal" with `time`, else "quantile" for one column and
-    "ensemble" for more.
+    "ensemble" for more. For one column, a pandas index of times is the default `time`.
 
     >>> rows = [{"day": day, "orders": 90 if day == 20 else 10} for day in range(40)]
     >>> [(row["day"], row["expected"]) for row in anomalies(rows, time="day").top(1).to_list()]
     [(20, 10.0)]
     """
     methods.check_method(method, ["auto", *methods.THRESHOLDS])
+    index = None
+    if time is None and method in ("auto", "seasonal") and has_time_index(source):
+        source = with_named_times(source)
+        index = str(source.index.name)
     table = as_source(source).to_arrow()
     keys, clocks = reading.names_of(by, "by"), reading.names_of(time, "time")
     if len(clocks) > 1:
@@ -51,6 +56,9 @@ def anomalies(
         names = [name for name in numeric if name not in (*keys, *clocks)]
     if not names:
         raise AnomalyError("There is no column of numbers to look at.")
+    # Several columns are searched for odd combinations, unless a series is asked for.
+    if index is not None and (method == "seasonal" or (len(names) == 1 and weights is None)):
+        clocks = [index]
     reading.require([*names, *keys, *clocks], table.column_names)
     method, threshold, shares = _settle(method, threshold, weights, len(names), bool(clocks))
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.errors import AnomalyError, suggest
+from workbench.engine.forecasting.spellings import spelt_in_full
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.instants import name_rows, read_times
 from workbench.engine.tables.storage import normalise_array
@@ -47,6 +48,7 @@ def times_of(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, np.ndarray
 
     Instants become seconds on their zone's clock, since daily patterns follow that.
     """
+    column = spelt_in_full(coding.plain(column))
     type = types.normalise(column.type)
     if types.is_number(type) or types.is_duration(type):
         numbers = numbers_of(column, name)

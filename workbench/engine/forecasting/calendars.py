@@ -51,7 +51,7 @@ class Calendar:
     unit: str = "step"
     size: int = 1
     origin: int = 0
-    weekdays: tuple[int, ...] = ()  # the open days, where Monday is 0
+    weekdays: tuple[int, ...] = ()  # the open days, where Monday is 0; months are dated on them
 
     @property
     def zone(self) -> str | None:
@@ -116,6 +116,9 @@ class Calendar:
         later_months, rest = np.divmod(phases, LONGEST_MONTH * DAY)
         months = starts + later_months
         days = np.minimum(first_days(months) + rest // DAY, first_days(months + 1) - 1)
+        if self.weekdays:
+            mask = [day in self.weekdays for day in range(7)]
+            days = np.busday_offset(days.astype("M8[D]"), 0, "modifiedfollowing", mask).view("i8")
         return days * DAY + rest % DAY
 
     def column(self, ticks: np.ndarray) -> pa.Array:

@@ -15,6 +15,29 @@ PERIODS_COMPARED = 36
 DAYS_SAMPLED = 100_000
 # One series among thousands needs stronger evidence than the whole table does.
 OWN_FACTOR, OWN_SHARE, OWN_PERIODS = 3, 0.1, 6
+# Strays are at most one row in 500 at each end, of a table that is busy enough to tell.
+ROWS_A_STRAY, FEWEST_ROWS, ROWS_A_PERIOD, PAUSES_APART = 500, 100, 5, 3
+
+
+def without_strays(calendar: Calendar, ticks: np.ndarray) -> tuple[int, int] | None:
+    """The first and last tick of the table's body, if a few rows lie far outside it.
+
+    One mistyped or post-dated row would otherwise add empty periods, which look like a collapse.
+    """
+    if len(ticks) < FEWEST_ROWS:
+        return None
+    sample = np.sort(ticks[:: len(ticks) // DAYS_SAMPLED | 1])
+    trimmed = len(sample) // ROWS_A_STRAY + 1
+    body = sample[trimmed:-trimmed]
+    periods = np.ptp(calendar.periods(body[[0, -1]])) + 1
+    if periods < 3 or len(ticks) < ROWS_A_PERIOD * periods:
+        return None
+    limit = max(PAUSES_APART * np.diff(body).max(), np.ptp(body) / periods / 2)
+    early, late = np.unique(ticks[ticks <= body[0]]), np.unique(ticks[ticks >= body[-1]])
+    starts, ends = early[1:][np.diff(early) > limit], late[:-1][np.diff(late) > limit]
+    if not len(starts) and not len(ends):
+        return None
+    return int(starts.max(initial=early[0])), int(ends.min(initial=late[-1]))
 
 
 def of_table(

@@ -14,6 +14,7 @@ from workbench.engine.forecasting.calendars import (
     SECOND,
     WORKING_WEEK,
     Calendar,
+    first_days,
     months_of,
 )
 from workbench.engine.tables import types
@@ -116,7 +117,9 @@ def _of_days(
     is_thirty_daily = common == 30 and len(steps) > 1
     drift = np.median(np.abs(steps - DAYS_A_MONTH * month_steps))
     if month_steps.min() >= 1 and drift < 5 and not (is_four_weekly or is_thirty_daily):
-        found.append(replace(plain, unit="month", size=int(np.gcd.reduce(month_steps))))
+        size = int(np.gcd.reduce(month_steps))
+        dated_on = WORKING_WEEK if _avoid_weekends(days) else ()
+        found.append(replace(plain, unit="month", size=size, weekdays=dated_on))
     weekdays = open_weekdays(days)
     # Five days from Monday to Friday say nothing of the weekend.
     enough_weeks = np.ptp(days) >= (7 if weekdays == WORKING_WEEK else 27)
@@ -126,6 +129,15 @@ def _of_days(
     # A holiday may move a weekly figure by a day.
     moved = [weekly] if np.median(steps) == 7 else []
     return [*found, replace(weekly, size=common * DAY), *moved]
+
+
+def _avoid_weekends(days: np.ndarray) -> bool:
+    """Whether monthly dates move to stay on working days, as a month's last trading day does."""
+    if max(open_weekdays(days)) > WORKING_WEEK[-1]:
+        return False
+    months = months_of(days)
+    since_start, until_end = days - first_days(months), first_days(months + 1) - days
+    return bool(np.ptp(since_start) and np.ptp(until_end))
 
 
 def _of_hours(

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from workbench.engine.errors import ForecastError, suggest
 from workbench.engine.forecasting.calendars import Calendar, count_of
+from workbench.engine.forecasting.spellings import spelt_in_full, with_named_times
 from workbench.engine.tables import coding, instants, types
 from workbench.engine.tables.files.reading.source import reading_with
 from workbench.engine.tables.source import Source
@@ -100,14 +100,9 @@ def read_rows(
 
 def _with_time_column(source: Any) -> Any:
     """pandas keeps times in an index that often has no name, and has periods of its own."""
-    if isinstance(source, pd.Series):
-        source = source.to_frame("value" if source.name is None else source.name)
-    if not isinstance(source, pd.DataFrame):
+    if not isinstance(source, pd.Series | pd.DataFrame):
         return source
-    if isinstance(source.index, pd.PeriodIndex):
-        source = source.set_axis(source.index.to_timestamp())
-    if isinstance(source.index, pd.DatetimeIndex) and source.index.name is None:
-        source = source.rename_axis("time")
+    source = with_named_times(source)
     for at, dtype in enumerate(source.dtypes):
         if isinstance(dtype, pd.PeriodDtype):
             source = source.copy(deep=False)
@@ -150,7 +145,7 @@ def _read_ticks(
     column: pa.ChunkedArray, name: str, dayfirst: bool | None
 ) -> tuple[np.ndarray, Calendar, np.ndarray]:
     """The ticks, a calendar of their type, and the rows that have none."""
-    column = _spelt_in_full(coding.plain(column))
+    column = spelt_in_full(coding.plain(column))
     if types.is_number(column.type):
         try:
             steps = column.cast(types.INTEGER)
@@ -165,24 +160,6 @@ def _read_ticks(
         raise ForecastError(f"The column `{name}` holds text that is no time in {places}.")
     ticks = times.ticks // 1000 if times.type.unit == "ns" else times.ticks
     return ticks, Calendar(types.DATE if column.type == types.DATE else times.type), times.missing
-
-
-def _spelt_in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Dates for months like "2024-03" or 202403, and for days like 20240331."""
-    spellings = {}
-    if column.type == types.STRING:
-        spellings = {r"\d{4}-(0[1-9]|1[0-2])": "%Y-%m"}
-    elif types.is_integer(column.type) and (pc.min(column).as_py() or 0) >= 190001:
-        month = r"(19|20)\d\d(0[1-9]|1[0-2])"
-        spellings = {month: "%Y%m", month + r"(0[1-9]|[12]\d|3[01])": "%Y%m%d"}
-    for pattern, format in spellings.items():
-        for part in (column[:100], column):
-            texts = part.cast(types.STRING)
-            if pc.all(pc.match_substring_regex(texts, f"^{pattern}$")).as_py() is False:
-                break
-        else:
-            return pc.strptime(texts, format, "us")
-    return column
 
 
 def _number_series(keys: pa.Table, rows: int) -> tuple[pa.Table, np.ndarray]:

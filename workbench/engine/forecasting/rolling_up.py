@@ -13,6 +13,7 @@ from workbench.engine.forecasting.spacing import find_calendar
 from workbench.engine.jobs import current_job
 
 LAST_WEEK = 24 * DAY  # of a month
+SHORTEST_ERA = 3  # periods
 
 
 def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False) -> History:
@@ -23,6 +24,9 @@ def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False
     known = ~np.isnan(rows.values) & ~strays[rows.series]
     if not known.any():
         raise ForecastError(f"The column `{rows.value}` holds no values.")
+    notes = list(rows.notes)
+    if freq is not None or agg is not None:
+        known = _without_stray_times(rows, calendar, known, notes)
     with_value = np.s_[:] if known.all() else known
     series, ticks, own = rows.series[with_value], rows.ticks[with_value], periods[with_value]
 
@@ -39,7 +43,7 @@ def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False
     is_raw = agg is not None and not on_grid
     if is_raw or (freq is not None and not on_grid):
         phases = np.zeros_like(phases)
-    remarks, notes = _Remarks(rows.series_count), list(rows.notes)
+    remarks = _Remarks(rows.series_count)
     for row in np.flatnonzero(strays):
         remarks.add(
             row,
@@ -72,6 +76,27 @@ def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False
     outside = {name: _outside(rows, periods, name, kept.starts) for name in rows.outside}
     described = rows.time, rows.value, agg, calendar, rows.keys
     return History(*described, panel, kinds, kept.starts, phases, remarks.texts, notes, outside)
+
+
+def _without_stray_times(
+    rows: Rows, calendar: Calendar, known: np.ndarray, notes: list[str]
+) -> np.ndarray:
+    body = edges.without_strays(calendar, rows.ticks if known.all() else rows.ticks[known])
+    if body is None:
+        return known
+    far = known & ((rows.ticks < body[0]) | (rows.ticks > body[1]))
+    # A series that lies wholly in another era is no mistake.
+    firsts, lasts = extremes(rows.series[far], calendar.periods(rows.ticks[far]), rows.series_count)
+    in_body = np.bincount(rows.series[known & ~far], minlength=rows.series_count) > 0
+    far &= (in_body | (lasts - firsts < SHORTEST_ERA))[rows.series]
+    if not far.any():
+        return known
+    first, last, example = map(calendar.label, (*body, rows.ticks[far][0]))
+    notes.append(
+        f"Left out for a time far from the rest, which run from {first} to {last}: "
+        f"{count_of(int(far.sum()), 'row')}, such as that of {example}."
+    )
+    return known & ~far
 
 
 class _Remarks:
