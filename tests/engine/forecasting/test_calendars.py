@@ -38,7 +38,8 @@ def test_periods_in_text(freq, spelling):
     assert found.to_list()[0]["when"] == periods[-1].start_time
 
 
-def test_iso_weeks_in_text():
+def test_years_and_iso_weeks_in_text():
+    assert naive(["2021", "2022", "2023"], 1, time="when").to_list()[0]["when"] == 2024
     found = naive(["2020-W52", "2020-W53", "2021-W01"], 1, time="when")
     assert found.to_list()[0]["when"] == pd.Timestamp("2021-01-11")
 

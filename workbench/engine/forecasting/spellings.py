@@ -41,12 +41,18 @@ def spelt_in_full(column: pa.ChunkedArray) -> pa.ChunkedArray:
     is_compact = types.is_integer(column.type) and (pc.min(column).as_py() or 0) >= 190001
     if not (is_compact or column.type == types.STRING) or column.null_count == len(column):
         return column
+    if not is_compact and _are_years(column[:CELLS_TRIED]) and _are_years(column):
+        return column.cast(types.INTEGER)
     if _starts(column[:CELLS_TRIED]) is None:
         return column
     distinct = column.unique()
     if (starts := _starts(distinct)) is None:
         return column
     return pc.take(starts, pc.index_in(column, distinct))
+
+
+def _are_years(texts: pa.ChunkedArray) -> bool:
+    return bool(pc.all(pc.match_substring_regex(texts, r"^\d{4}$"), min_count=0).as_py())
 
 
 def _starts(cells: pa.Array | pa.ChunkedArray) -> pa.Array | None:
