@@ -175,3 +175,13 @@ def test_an_index_or_text_of_periods_is_a_time():
     for source, time in sources:
         marks = wb.anomalies(source, time=time).to_pandas().is_anomaly
         assert np.flatnonzero(marks).tolist() == [45]
+
+
+@pytest.mark.parametrize("growth", [100, 0.01])
+def test_a_growing_series_is_judged_in_ratios(growth):
+    usual = growth ** np.linspace(0, 1, 2000) * (1 + 0.3 * wave(2000, 24))
+    values = usual * (1 + 0.05 * noise(2000))
+    values[[300, 1000, 1700]] *= [1.6, 0, 1.6]
+    found = wb.anomalies(pd.DataFrame({"t": range(2000), "v": values}), time="t")
+    assert marked(found) == [300, 1000, 1700]
+    np.testing.assert_allclose(found.to_pandas().expected[[300, 1700]], usual[[300, 1700]], 0.1)

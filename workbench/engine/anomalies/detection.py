@@ -57,7 +57,8 @@ def anomalies(
     if not names:
         raise AnomalyError("There is no column of numbers to look at.")
     # Several columns are searched for odd combinations, unless a series is asked for.
-    if index is not None and (method == "seasonal" or (len(names) == 1 and weights is None)):
+    is_series = method == "seasonal" or (len(names) == 1 and weights is None)
+    if index is not None and index not in keys and is_series:
         clocks = [index]
     reading.require([*names, *keys, *clocks], table.column_names)
     method, threshold, shares = _settle(method, threshold, weights, len(names), bool(clocks))

@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from workbench.engine.anomalies.growth import logarithmic_unit
 from workbench.engine.anomalies.ranks import (
     MAD_TO_SIGMA,
     MEAN_TO_SIGMA,
@@ -324,9 +325,16 @@ def judge_series(
         rows = slice(offsets[series], offsets[series + 1])
         size = offsets[series + 1] - offsets[series]
         if size >= FEWEST_POINTS:
-            _judge(
-                times[rows], values[rows], in_seconds, scores[rows], expected[rows], periods[series]
-            )
+            own, usual = values[rows].copy(), expected[rows]
+            unit = logarithmic_unit(own)
+            if unit:
+                # Like a logarithm, but an outage may take the series to zero.
+                for at in range(size):
+                    own[at] = math.asinh(own[at] / unit)
+            _judge(times[rows], own, in_seconds, scores[rows], usual, periods[series])
+            if unit:
+                for at in range(size):
+                    usual[at] = math.sinh(usual[at]) * unit
         elif size:
             # Too few to tell what is usual: these scores rank the points, and are at most 1.
             centre = expected[rows] = quantile(values[rows].copy(), 0.5)
