@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 import pytest
 
 import workbench as wb
@@ -291,3 +292,46 @@ def test_real_windows_equal_duckdbs():
     ).df()
     assert ours.to_pandas()["k"].tolist() == theirs["k"].tolist()
     np.testing.assert_allclose(ours.to_pandas()[["sd", "p"]], theirs.iloc[:, 2:], rtol=1e-9)
+
+
+@pytest.mark.parametrize("step", ["A[v > 0]", "a: A[a.v > 0]", "A WHERE s1.v > 0"])
+def test_silence_is_broken_only_by_an_event_that_fits_the_step(step):
+    rule = f"SELECT v AS x PATTERN NOT({step}) WITHIN 5s"
+    assert column(rule, events_of(v=[1, 2, -7])) == [2]
+
+
+@pytest.mark.parametrize(
+    "encode",
+    [
+        lambda text: pa.chunked_array(pl.Series(text, dtype=pl.Categorical)),
+        lambda text: pa.chunked_array(pl.Series(text, dtype=pl.Enum(["b", "a", "A"]))),
+        lambda text: pc.run_end_encode(pa.array(text)),
+    ],
+    ids=["categorical", "enum", "runs"],
+)
+def test_encoded_text_is_read_as_text(encode):
+    events = events_of(s=encode(["a", None, "b", "a"]), type=encode(["A"] * 4))
+    assert column("SELECT COUNT(*) AS x GROUP BY s", events) == [1, 1, 1, 2]
+    assert column("SELECT MAX(s) AS x WINDOW COUNT(4)", events) == ["b"]
+    assert column("SELECT s AS x PATTERN SEQ(a: A, A WHERE s = a.s)", events) == ["a"]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        (b"\xff", b"\\xFF"),
+        (datetime.time(1), datetime.time(1, microsecond=1)),
+        (["a,b"], ["a", "b"]),
+        ({"id": 1}, {"id": None}),
+    ],
+)
+def test_steps_compare_values_of_any_type_for_equality(one, other):
+    events = events_of(v=[one, None, other, None, one], n=range(5))
+    rule = "SELECT a.n * 10 + n AS x PATTERN SEQ(a: A, A WHERE v {} a.v) AFTER MATCH SKIP TO NEXT"
+    assert column(rule.format("="), events) == [4]
+    assert column(rule.format("!="), events) == [2, 24]
+
+
+def test_an_ambiguous_time_asks_for_no_option_that_rules_lack():
+    with pytest.raises(wb.WorkbenchError, match="year first"):
+        wb.epl("SELECT *", {"events": [{"timestamp": "02/03/2026 10:00"}]})

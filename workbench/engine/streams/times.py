@@ -40,7 +40,12 @@ class Clock(NamedTuple):
             raise StreamError(f"The events have no field `{self.time}`.", hint=hint.rstrip())
 
     def read_column(self, column: pa.ChunkedArray) -> instants.Times:
-        times = instants.read_times(column, self.time, unit=self.unit, dayfirst=None)
+        try:
+            times = instants.read_times(column, self.time, unit=self.unit, dayfirst=None)
+        except TableError as error:
+            if "dayfirst=" in error.hint:  # rules and streams have no such option
+                error.hint = "Write the year first, as in `2026-03-02 10:00`."
+            raise
         if len(times.unreadable):
             times = _with_other_iso_spellings(times, column)
         return times._replace(type=pa.timestamp(times.type.unit, "UTC"))

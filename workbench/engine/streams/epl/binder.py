@@ -59,7 +59,8 @@ class RuleBinder(SqlBinder):
     def step_condition(self, position: int) -> Expr:
         step = self._steps[position].syntax
         self._in_step = True
-        with self.standing_in(Place("condition", position)):
+        # In the copy too, the first step's name means the event being tested.
+        with self.standing_in(Place("condition", 0 if step.copies_first else position)):
             tests = list(map(self.condition, step.conditions))
         self._in_step = False
         if step.kinds:
@@ -168,6 +169,10 @@ class RuleBinder(SqlBinder):
             raise QueryError("PREV can stand only in the condition of a step of SEQ.")
         if len(node.arguments) != 1:
             raise QueryError("PREV takes 1 argument.", hint="Write `PREV(field)`.")
+        if (step := self._step_covered(node)) not in (EVERY_STEP, place.step):
+            name = self._steps[step].name
+            message = f"PREV reads the event taken last, whatever its step, so not `{name}`."
+            raise QueryError(message, hint=f"Write `PREV(field)` or `{name}.field`.")
         with self.standing_in(Place("argument", place.step)):
             value = self.bind(node.arguments[0])
         return tree.NULL if tree.is_null_constant(value) else self.latest(EVERY_STEP, value)

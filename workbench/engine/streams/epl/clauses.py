@@ -43,13 +43,17 @@ class Quantifier(Node):
 
 @dataclass(frozen=True, eq=False)
 class Step(Node):
-    """With no `kinds`, an event of any type may fit."""
+    """With no `kinds`, an event of any type may fit.
+
+    `copies_first` marks the `NOT A` of `NOT(A)`.
+    """
 
     negated: bool
     name: Name | None
     kinds: tuple[Node, ...]
     conditions: tuple[Node, ...]
     quantifier: Quantifier | None
+    copies_first: bool = False
 
 
 @dataclass(frozen=True, eq=False)

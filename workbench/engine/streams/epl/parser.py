@@ -145,7 +145,7 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
         for step in absent:
             if step.negated:
                 raise QueryError("This step is already inside NOT(...).", step.span)
-        absent = absent or [dataclasses.replace(first, name=None)]
+        absent = absent or [dataclasses.replace(first, name=None, copies_first=True)]
         negated = (dataclasses.replace(step, negated=True) for step in absent)
         return clauses.Pattern(span_of(keyword, close), "SEQ", (first, *negated))
 

@@ -19,7 +19,7 @@ from workbench.engine.streams.running import measures as kinds
 from workbench.engine.streams.running import pattern_kernel as kernel
 from workbench.engine.streams.running.columns import blank_rows
 from workbench.engine.streams.running.layout import Layout, Measure, measure_of
-from workbench.engine.streams.running.lowering import Lowering, has_words, word_type
+from workbench.engine.streams.running.lowering import Lowering, has_words, identity, word_type
 from workbench.engine.streams.running.vocabulary import Vocabulary
 from workbench.engine.streams.running.words import Feeds, Words
 from workbench.engine.tables import types
@@ -196,6 +196,8 @@ class _AcrossSteps(Lowering):
         if op in ("less", "less_equal") and expr.args[0].type == types.STRING:
             order = Keyed(INTEGER, tuple(map(self.lower, expr.args)), kernel.TEXT_ORDER)
             return dataclasses.replace(expr, args=(order, tree.integer(0)))
+        if op in ("equal", "not_equal") and not any(has_words(arg.type) for arg in expr.args):
+            return self.lower(dataclasses.replace(expr, args=tuple(map(identity, expr.args))))
         if op == "like":
             return Keyed(BOOL, tuple(map(self.lower, expr.args)), kernel.TEXT_LIKE)
         if len(expr.args) == 1 and tree.op_of(expr.args[0]) in ("if", "coalesce"):

@@ -9,6 +9,7 @@ from workbench.engine.columns.kernels import NULL, part_of_kernel, pointer, sign
 from workbench.engine.expressions.tree import Variable
 from workbench.engine.streams.running.columns import Rows
 from workbench.engine.tables import types
+from workbench.engine.tables.storage import normalise_array
 
 _PERCENT, _UNDERSCORE = b"%_"
 
@@ -31,7 +32,7 @@ class Vocabulary:
 
     def number(self, text: pa.Array) -> np.ndarray:
         if text.type not in (pa.string(), types.STRING):
-            text = text.cast(types.STRING)
+            text = normalise_array(text, types.STRING)
         known = len(self._numbering)
         ids = self._numbering.number_text(text)
         if len(self._numbering) > known:
