@@ -24,6 +24,13 @@ def test_a_file_is_replayed_in_order(tmp_path, capfd):
     assert (sums(output), errors) == ([3, 4], "2 actions were not sent. `--send` sends them.\n")
 
 
+def test_rows_of_units_and_totals_can_be_left_out(tmp_path, capfd):
+    (tmp_path / "e.csv").write_text("at,n\ns,kg\n0,1\n5,2\nTotal,3\n")
+    flags = [*FLAGS, "--skip", "1", "--footer", "1", "--format", "jsonl"]
+    assert main(["epl", RULE, str(tmp_path / "e.csv"), *flags]) == 0
+    assert sums(capfd.readouterr().out) == [3]
+
+
 def test_standard_input_runs_live():
     text = "at,n\n0,1\n5,2\nbroken\n70,4\n1,8\n71,16"
     done = subprocess.run(COMMAND, input=text, capture_output=True, text=True, check=True)
@@ -50,7 +57,8 @@ def test_following_goes_on_from_its_checkpoint(tmp_path):
     [
         (["missing.epl", "e.csv"], "neither a rule nor a file"),
         (["SELECT *", "e.csv"], "`--time`"),
-        (["SELECT *", "e.csv", "--time", "at"], "`--unit s`"),
+        (["SELECT *", "e.csv", "--time", "at"], "`--unit s`, `ms`, `us` or `ns`"),
+        (["SELECT *", "e.csv", "--follow", "--footer", "1"], "`--footer` does not apply"),
         (["SELECT @x", "e.csv"], "--bind x=VALUE"),
         (["SELECT *", "e.csv", "--checkpoint", "saved"], "--follow"),
         (["SELECT *", "e.csv", "--follow", "--format", "csv"], "JSON Lines"),

@@ -17,7 +17,7 @@ EXAMPLE = """examples:
   workbench epl 'SELECT COUNT(*) AS n GROUP BY user WINDOW TUMBLING(5m)' logins.csv
   workbench epl takeover.epl logins.jsonl --follow --checkpoint takeover.checkpoint
 """
-_READING = ("sheet", "sep", "decimal", "dayfirst", "encoding", "header")
+_READING = ("sheet", "sep", "decimal", "dayfirst", "zone", "encoding", "header", "skip", "footer")
 
 
 def add_command(commands: argparse._SubParsersAction[Parser]) -> None:
@@ -70,6 +70,10 @@ def _add_reading_flags(add: Any) -> None:
     add("--monthfirst", action="store_const", const=False, dest="dayfirst", help="in January")
     add("--encoding", help="for text that is not UTF-8, UTF-16 or Windows-1252")
     add("--header", metavar="LINE", type=int, help="the line with the column names, from 1")
+    add("--no-header", action="store_const", const=False, dest="header", help="line 1 is data")
+    add("--skip", metavar="ROWS", type=int, help="rows to leave out under the header")
+    add("--footer", metavar="ROWS", type=int, help="rows to leave out at the end")
+    add("--zone", help="the time zone of other timestamps that have offsets")
     add(
         "--column",
         metavar="COLUMN=TYPE",

@@ -37,6 +37,7 @@ def with_flags(text: str) -> str:
     """
     text = aql_reading.with_flags(text.replace("wb.sources.follow", "wb.read"))
     text = re.sub(r"`--type(?=`| \S+=)", "`--column", text)
+    text = re.sub(r'`"(ms|us|ns)"`', r"`\1`", text)
     return re.sub(
         r'`(time|type|unit)=(?:"(\w+)")?`',
         lambda it: f"`--{it[1]} {it[2] or ''}".rstrip() + "`",
@@ -96,8 +97,9 @@ def _define(stream: Stream, text: str, bind: dict[str, Any]) -> Any:
 def _source(options: argparse.Namespace, reading: dict[str, Any]) -> Source:
     if options.format not in (None, "jsonl") or options.output_sep or options.output_decimal:
         raise FileError("A live run writes JSON Lines.", hint="For another format, replay a file.")
-    if "sheet" in reading:
-        raise FileError("`--sheet` does not apply to a live run.")
+    for name in ("sheet", "skip", "footer", "zone"):
+        if name in reading:
+            raise FileError(f"`--{name}` does not apply to a live run.")
     if options.events is not None:
         return follow(options.events, **reading)
     if options.follow or sys.stdin.isatty():
