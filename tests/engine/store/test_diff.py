@@ -25,13 +25,14 @@ def categorical(rows):
 def test_against_dicts(seed):
     draw = random.Random(seed)
     key = [["id"], ["name"], ["name", "id"]][seed % 3]
+    order = sorted if seed % 2 else list
     spread = draw.choice([1, 10**15])
     choices = {"n": [1, 1, 1, None], "text": ["p", "p", "q", None], "tags": [[1], [1], [], None]}
 
     def side():
         return [
             {"id": n * spread, "name": f"k{n}"} | {k: draw.choice(v) for k, v in choices.items()}
-            for n in draw.sample(range(-20, 20), 30)
+            for n in order(draw.sample(range(-20, 20), 30))
         ]
 
     sides = side(), side()
@@ -121,6 +122,7 @@ def test_empty_sides():
     [
         (AFTER + AFTER[1:], "id", "`id` = 3 in rows 1 and 3 of `after`"),
         (AFTER + AFTER[:1], "id", "`id` = 4 in rows 0 and 3 of `after`"),
+        (BEFORE + BEFORE[2:], "id", "`id` = 3 in rows 2 and 3 of `after`"),
         (AFTER, "b", "`b` is null in row 2 of `before`"),
         (pd.DataFrame({"id": [1, None]}), "id", "null in row 1 of `after`"),
         ([{"id": "1"}], "id", "one side"),

@@ -103,6 +103,9 @@ def _pair_by_hash(kernels: ModuleType, old: pa.Table, new: pa.Table) -> np.ndarr
         if column.null_count or types.is_float(column.type) or not kernels.has_cells(column.type):
             return None
     olds, news = ([_whole(column) for column in side.columns] for side in (old, new))
+    is_one_integer = len(olds) == 1 and olds[0].type == types.INTEGER
+    if is_one_integer and (partners := kernels.partners_in_order(*olds, *news)) is not None:
+        return partners
     partners = kernels.partners_by_hash(olds, news)
     if partners is None:
         return None
@@ -112,8 +115,7 @@ def _pair_by_hash(kernels: ModuleType, old: pa.Table, new: pa.Table) -> np.ndarr
     if has_duplicates or len(np.unique(matching.row_codes(added.columns).numbers)) < len(added):
         return None
     # The hash of a single 64-bit number is one to one.
-    is_exact = len(olds) == 1 and olds[0].type == types.INTEGER
-    pairs = () if is_exact else zip(olds, news, strict=True)
+    pairs = () if is_one_integer else zip(olds, news, strict=True)
     return None if any(len(kernels.suspects(*pair, partners)) for pair in pairs) else partners
 
 

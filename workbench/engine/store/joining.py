@@ -138,6 +138,12 @@ def _compare(
     unequal: np.ndarray,
 ) -> None:
     last = len(partners) - 1
+    if width == 8:
+        for row in range(len(partners)):
+            if partners[row] >= 0:
+                was = load_word(old_data + 8 * partners[row])
+                unequal[row] = was != load_word(new_data + 8 * row)
+        return
     for row in range(len(partners)):
         if not width:
             prefetch(old_offsets + 8 * partners[min(row + 2 * LOOK_AHEAD, last)])
@@ -152,6 +158,28 @@ def _compare(
             for at in range(0, size - 8, 8):
                 differs |= load_word(old + at) != load_word(new + at)
         unequal[row] = differs
+
+
+@kernel("b1(i8, i8, i8, i4[::1])")
+def _merge(old_at: int, old_rows: int, new_at: int, partners: np.ndarray) -> bool:
+    old, new = pointer(old_at, np.int64), pointer(new_at, np.int64)
+    for row in range(1, old_rows):
+        if old[row] <= old[row - 1]:
+            return False
+    partner = 0
+    for row in range(len(partners)):
+        if row and new[row] <= new[row - 1]:
+            return False
+        while partner < old_rows - 1 and old[partner] < new[row]:
+            partner += 1
+        partners[row] = partner if old[partner] == new[row] else -1
+    return True
+
+
+def partners_in_order(old: pa.Array, new: pa.Array) -> np.ndarray | None:
+    """For each new 64-bit integer its row among the old, or -1. None unless both only rise."""
+    partners = np.empty(len(new), np.int32)
+    return partners if _merge(_cells(old).data, len(old), _cells(new).data, partners) else None
 
 
 def _hashes(columns: Sequence[pa.Array]) -> np.ndarray:
