@@ -291,3 +291,20 @@ def test_a_stream_that_restarts_cannot_have_a_view(workspace, tmp_path):
     stream = wb.Stream(checkpoint=tmp_path / "state")
     with stream, pytest.raises(wb.StreamError, match="checkpoint does not hold views"):
         workspace.view("totals", BY_SHOP, {"sales": stream})
+
+
+@pytest.mark.parametrize(
+    "collect",
+    [
+        "k = s.x WITH COUNT INTO a",
+        "ROLLUP(k = s.x) AGGREGATE a = COUNT()",
+        *(f"k = s.id AGGREGATE a = {name}(s.x)" for name in ("MAX", "COUNT_DISTINCT", "MEDIAN")),
+    ],
+)
+def test_a_column_that_has_only_had_nulls(store, workspace, collect):
+    store.write("t", [{"id": 1, "x": None}], key="id")
+    query, tables = f"FOR s IN t COLLECT {collect} RETURN {{ k, a }}", {"t": store.table("t")}
+    view = workspace.view("v", query, tables)
+    for x in (None, 5):
+        store.write("t", [{"id": 2, "x": x}], mode="upsert")
+        assert view.to_list() == wb.aql(query, tables).to_list()

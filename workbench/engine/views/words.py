@@ -28,7 +28,7 @@ def held_as(type: Type) -> Type:
 
 def _identity(value: Expr) -> Expr:
     """A word or bytes that compare as the value does."""
-    if fits_a_word(value.type) or value.type in (types.STRING, types.BINARY):
+    if fits_a_word(value.type) or value.type in (types.STRING, types.BINARY, types.NULL):
         return value
     return apply("create_sort_key({0}, 'asc nulls last')", types.BINARY, sort_key(value))
 
