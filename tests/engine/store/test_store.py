@@ -296,3 +296,54 @@ def test_format_1_opens(tmp_path):
     ]
     assert store.read("declared").to_list() == [{"id": 1, "x": -1}]
     assert store.write("stock", [{"id": 1, "note": "later"}], mode="upsert") == 3
+
+
+@pytest.mark.parametrize("rewrites", [False, True])
+def test_a_dict_that_leaves_a_field_out_keeps_its_value(store, rewrites):
+    rows = [{"id": id, "x": id, "y": "old", "z": None} for id in (1, 2, 3)]
+    store.write("t", rows, key="id")
+    z = 1 if rewrites else None  # a first type for `z` rewrites the table
+    patches = [{"id": 2, "y": "new"}, {"id": 1, "x": 7}, {"id": 3, "x": None}, {"id": 4, "z": z}]
+    store.write("t", patches, mode="upsert")
+    assert sorted(tuple(row.values()) for row in store.read("t").to_list()) == [
+        (1, 7, "old", None),
+        (2, 2, "new", None),
+        (3, None, "old", None),
+        (4, None, None, z),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("where", "left"),
+    [
+        ("row == {id: 1, x: 10}", [2]),
+        ("row IN [{x: 20, id: 2}]", [1]),
+        ("true", []),
+        ("false", [1, 2]),
+    ],
+)
+def test_a_condition_sees_the_row_as_it_is_stored(store, where, left):
+    store.write("t", ROWS)
+    store.delete("t", where=where)
+    assert [row["id"] for row in store.read("t").to_list()] == left
+
+
+@pytest.mark.parametrize("wrap", [lambda n: {"n": n}, lambda n: [{"n": n}]], ids=["one", "list"])
+def test_records_pick_rows_out(store, wrap):
+    store.write("t", [{"k": wrap(1), "x": 1}, {"k": wrap(2), "x": 2}, {"k": None, "x": 3}])
+    store.delete("t", where="row.k == null")
+    store.delete("t", where="row.k == @k", bind={"k": wrap(1)})
+    store.write("t", [{"k": wrap(2), "x": 5}], mode="upsert", key="k")
+    assert store.read("t").to_list() == [{"k": wrap(2), "x": 5}]
+
+
+def test_a_partition_must_fit_a_folder_name(store):
+    store.write("t", [{"p": "a" * 253, "x": 1}, {"p": "é" * 42, "x": 1}], partition_by="p")
+    with pytest.raises(wb.SchemaError, match=r"`p` in row 1 .* too long"):
+        store.write("t", [{"p": "a", "x": 2}, {"p": "é" * 43, "x": 3}])
+    assert len(store.read("t")) == 2
+
+
+def test_empty_records_are_refused_by_their_name_in_the_data(store):
+    with pytest.raises(wb.SchemaError, match=r"`a b\.meta` has only empty records"):
+        store.write("t", [{"a b": {"n": 1, "meta": {}}}])

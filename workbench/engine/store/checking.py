@@ -1,7 +1,9 @@
 """What a write must pass before it touches the table, and the layout that it leads to."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from urllib.parse import quote
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,6 +20,7 @@ from workbench.engine.tables import types
 RESERVED = ("_change_type", "_commit_version", "_commit_timestamp")
 # In the name of a partition's folder, both mean null.
 NULL_PARTITIONS = ("", "__HIVE_DEFAULT_PARTITION__")
+LONGEST_FOLDER_NAME = 255
 
 
 def checked(
@@ -53,6 +56,18 @@ def checked(
             samples[name] = appearance.first_sample(column, stored)
     layout = Layout(schema, table, declared, samples)
     return layout, convert_table(rows, layout.columns)
+
+
+def gaps(source: object, columns: Sequence[str]) -> dict[str, np.ndarray]:
+    """For each column that only some of a list's dicts have, which of them lack it."""
+    if not isinstance(source, (list, tuple)):
+        return {}
+    shapes = [tuple(row) if isinstance(row, Mapping) else tuple(columns) for row in source]
+    lacks = {shape: set(columns).difference(map(str, shape)) for shape in set(shapes)}
+    return {
+        name: np.array([name in lacks[shape] for shape in shapes])
+        for name in set().union(*lacks.values())
+    }
 
 
 def as_schema(schema: object) -> Schema:
@@ -127,11 +142,17 @@ def _check_partitions(rows: pa.Table, partition_by: Sequence[str]) -> None:
                 hint="Partition by text, integers, bools or dates.",
             )
         if type == types.STRING:
-            row = pc.index(pc.is_in(rows[name], pa.array(NULL_PARTITIONS, type)), True).as_py()
-            if row >= 0:
-                raise SchemaError(
-                    f"The field `{name}` in row {row} is {rows[name][row].as_py()!r},"
-                    " which in a partition would come back as null.",
-                    field=name,
-                    row=row,
-                )
+            _check_partition_texts(name, rows[name])
+
+
+def _check_partition_texts(name: str, column: pa.ChunkedArray) -> None:
+    for text in column.unique().drop_null().to_pylist():
+        if text in NULL_PARTITIONS:
+            fault = "which in a partition would come back as null"
+        elif len(f"{name}={quote(text, safe='')}") > LONGEST_FOLDER_NAME:
+            fault = "which is too long to name a partition's folder"
+        else:
+            continue
+        row = pc.index(column, text).as_py()
+        message = f"The field `{name}` in row {row} is {text!r:.60}, {fault}."
+        raise SchemaError(message, field=name, row=row)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
+from workbench.engine.aql import plan
 from workbench.engine.aql.binder import bind_query
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.execution import Execution
@@ -15,17 +15,14 @@ from workbench.engine.errors import QueryError, Span, StoreError
 from workbench.engine.jobs import current_job
 from workbench.engine.schemas.conforming import conform, rows_from
 from workbench.engine.store import keys
-from workbench.engine.store.changes import CHANGE_TYPE
 from workbench.engine.store.keys import Names
 from workbench.engine.store.snapshot import Snapshot
 from workbench.engine.tables.database import Database
 from workbench.engine.tables.source import MemoryScan, Scan, Source
 
 OWNER = "the rows to delete"
-# No stored column can have this name.
-ROW_NUMBER = CHANGE_TYPE
 _OPENING = "FOR row IN stored FILTER ("
-_CLOSING = f"\n) RETURN row.`{ROW_NUMBER}`"
+_CLOSING = "\n) RETURN 1"
 
 
 def listed(snapshot: Snapshot, source: Source, key: Names | None) -> pa.Table:
@@ -52,13 +49,15 @@ def meeting(snapshot: Snapshot, where: str, bind: Mapping[str, Any]) -> pa.Table
     """The rows for which an AQL condition on `row` is true."""
     if not isinstance(where, str):
         raise StoreError(f"`where` is a condition such as 'row.n < 0', not {where!r:.60}.")
-    source = _Numbered(snapshot)
+    source = _Watched(snapshot)
     job = current_job()
     database = Database(threads=job.threads, memory_limit=job.memory_limit)
     execution = Execution(database, ColumnMemo(job.memory_limit), "duckdb", "run")
     try:
         query = parse(_OPENING + where + _CLOSING)
-        found = execution.table(bind_query(query, Catalog({"stored": source}, bind), execution))
+        output = bind_query(query, Catalog({"stored": source}, bind), execution)
+        rows = next(step for step in output.plan.walk() if isinstance(step, plan.Scan))
+        found = execution.table(output.with_value(rows.position))
     except QueryError as error:
         if error.span:
             ends = (min(max(end - len(_OPENING), 0), len(where)) for end in error.span)
@@ -71,18 +70,18 @@ def meeting(snapshot: Snapshot, where: str, bind: Mapping[str, Any]) -> pa.Table
     return snapshot.read(columns).take(found[0])
 
 
-class _Numbered(Source):
+class _Watched(Source):
+    """Notes the columns that a query reads, and skips no row, so positions are row numbers."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self.asked_for: list[str] = []
 
     @property
     def names(self) -> Sequence[str]:
-        return [*self._snapshot.layout.columns.names, ROW_NUMBER]
+        return self._snapshot.layout.columns.names
 
     def scan(self, columns: Sequence[str]) -> Scan:
-        stored = [name for name in columns if name != ROW_NUMBER]
-        self.asked_for = list(dict.fromkeys(self.asked_for + stored))
-        numbers = pa.array(np.arange(self._snapshot.row_count))
-        rows = self._snapshot.read(stored).append_column(ROW_NUMBER, numbers)
-        return MemoryScan(rows.select(columns), rows)
+        self.asked_for = list(dict.fromkeys([*self.asked_for, *columns]))
+        rows = self._snapshot.read(columns or self.names[:1])
+        return MemoryScan(rows.select(columns), rows, len(rows))

@@ -90,7 +90,7 @@ class Store:
             if current is None or mode == "replace":
                 writer.replace(rows, key, mode)
             elif key and mode == "upsert":
-                writer.upsert(rows, key, present)
+                writer.upsert(rows, key, present, checking.gaps(source, present))
             else:
                 writer.append(rows, key)
             return StoredTable(log).version_number

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -68,10 +68,17 @@ class Writer:
         else:
             self._write(pa.concat_tables([self._stored(), rows]), "append", overwrite=True)
 
-    def upsert(self, rows: pa.Table, key: list[str], given: Sequence[str]) -> None:
-        """Rows that exist keep their values in the columns that are not `given`."""
+    def upsert(
+        self, rows: pa.Table, key: list[str], given: Sequence[str], gaps: Mapping[str, np.ndarray]
+    ) -> None:
+        """Rows that exist keep their values in the columns that are not `given`.
+
+        They also keep them in `gaps`, which marks the rows that leave out a given column.
+        """
         _require_new_keys(rows, key)
         self._adopt(key)
+        if gaps:
+            rows = self._filled(rows, key, gaps)
         if not self._can_keep_files:
             self._write(_upserted(self._stored(), rows, key, given), "upsert", overwrite=True)
         elif not len(rows):
@@ -79,7 +86,7 @@ class Writer:
         else:
             values = {name: f"source.{_quoted(name)}" for name in rows.column_names}
             with self._committing():
-                merge = self._merge(rows, key, "=", "upsert")
+                merge = self._merge(rows, key, "upsert")
                 merge.when_matched_update({_quoted(name): values[name] for name in given})
                 merge.when_not_matched_insert({_quoted(name): values[name] for name in values})
                 merge.execute()
@@ -90,9 +97,8 @@ class Writer:
             return
         codes = matching.row_codes(rows.columns, keep_nan=True)
         _, firsts = np.unique(codes.numbers, return_index=True)
-        equals = "IS NOT DISTINCT FROM" if any(column.null_count for column in rows) else "="
         with self._committing():
-            merge = self._merge(rows.take(firsts), rows.column_names, equals, "delete")
+            merge = self._merge(rows.take(firsts), rows.column_names, "delete")
             merge.when_matched_delete().execute()
 
     def vacuum(self, keep_hours: int) -> int:
@@ -132,6 +138,16 @@ class Writer:
     ) -> pa.Table:
         """The table's rows under the new layout. `where` may leave some out."""
         return self._existing.read_as(self.layout, columns or self.layout.columns.names, where)
+
+    def _filled(self, rows: pa.Table, key: list[str], gaps: Mapping[str, np.ndarray]) -> pa.Table:
+        near = pruning.within_range(self.layout.encode(rows.select(key)))
+        old = self._stored([*key, *gaps], near)
+        matches = _matches(old, rows, key)
+        for name, is_gap in gaps.items():
+            both = pa.chunked_array([*old[name].chunks, *rows[name].chunks], rows[name].type)
+            chosen = np.where(is_gap & (matches >= 0), matches, len(old) + np.arange(len(rows)))
+            rows = rows.set_column(rows.column_names.index(name), name, both.take(chosen))
+        return rows
 
     def _adopt(self, key: list[str]) -> None:
         if not (self.is_unique and set(key) == set(self.key or ())):
@@ -204,11 +220,10 @@ class Writer:
     def _adds_columns(self) -> bool:
         return bool(self.current) and self._existing.layout.columns != self.layout.columns
 
-    def _merge(self, rows: pa.Table, on: Sequence[str], equals: str, mode: str) -> TableMerger:
-        tests = (f"(target.{name} {equals} source.{name})" for name in map(_quoted, on))
+    def _merge(self, rows: pa.Table, on: Sequence[str], mode: str) -> TableMerger:
         return self._existing.delta.merge(
             self.layout.encode(rows),
-            " AND ".join(tests),
+            " AND ".join(_same_in_both(name, rows[name]) for name in on),
             source_alias="source",
             target_alias="target",
             merge_schema=self._adds_columns,
@@ -250,9 +265,21 @@ def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def _upserted(old: pa.Table, new: pa.Table, key: list[str], given: Sequence[str]) -> pa.Table:
+def _same_in_both(name: str, values: pa.ChunkedArray) -> str:
+    # With `=`, deltalake skips files by the range of the values, and fails to for records.
+    is_plain = not values.null_count and not pa.types.is_nested(values.type)
+    equals = "=" if is_plain else "IS NOT DISTINCT FROM"
+    return f"(target.{_quoted(name)} {equals} source.{_quoted(name)})"
+
+
+def _matches(old: pa.Table, new: pa.Table, key: list[str]) -> np.ndarray:
+    """For each new row, the old one with its key, or -1."""
     old_codes, new_codes = matching.shared_codes(old.select(key), new.select(key))
-    matches = keys.rows_by_code(old.select(key), old_codes, "the table")[new_codes.numbers]
+    return keys.rows_by_code(old.select(key), old_codes, "the table")[new_codes.numbers]
+
+
+def _upserted(old: pa.Table, new: pa.Table, key: list[str], given: Sequence[str]) -> pa.Table:
+    matches = _matches(old, new, key)
     new_rows = len(old) + np.arange(len(new))
     updated = np.arange(len(old))
     updated[matches[matches >= 0]] = new_rows[matches >= 0]
