@@ -115,3 +115,24 @@ def test_a_stream_follows_the_changes(store):
     replayed = wb.epl("SELECT id WHERE price < price_before", {"t": store.changes("t")})
     assert [row["id"] for row in replayed.to_list()] == [1]
     assert store.changes("t", 2).names == store.changes("t").names
+
+
+def test_following_goes_on_from_a_checkpoint_file(store, tmp_path):
+    def heard():
+        ids = []
+        with wb.Stream("prices", checkpoint=tmp_path / "prices.checkpoint") as stream:
+            rule = stream.rule("SELECT id, change WATERMARK 0s")
+            rule.subscribe(lambda row: ids.append((row["id"], row["change"])))
+            assert stream.attach(wb.Store(store.folder).follow("t")).catch_up(20)
+        return ids
+
+    store.write("t", [{"id": 1, "price": 10}, {"id": 2, "price": 20}], key="id")
+    assert heard() == [(1, "ADDED"), (2, "ADDED")]
+    assert heard() == []
+    store.write("t", [{"id": 1, "price": 5}], mode="upsert")
+    store.compact("t")
+    store.delete("t", [{"id": 2}])
+    assert heard() == [(1, "MODIFIED"), (2, "DELETED")]
+    store.drop("t")
+    store.write("t", [{"id": 9, "price": 1}], key="id")
+    assert heard() == [(9, "ADDED")]
