@@ -1,7 +1,8 @@
 """Catching up with 1,000 changes to a stored table, against running the view's query again.
 
-The changes are 600 updates, 200 inserts and 200 deletes, in two versions. The query runs on the
-stored table with no cached result, and the better of that and DuckDB on the same files counts.
+The changes are 600 updates, 200 inserts and 200 deletes, in two versions. After a change the query
+has to read the files, in AQL or in DuckDB, and the better of the two counts. For comparison, AQL
+also runs with the columns in memory already. No result is cached.
 """
 
 import statistics
@@ -54,13 +55,15 @@ def as_aql(key: str, aggregates: str) -> str:
     )
 
 
-def time_afresh(store: wb.Store, key: str, aggregates: str) -> tuple[float, float]:
+def time_afresh(store: wb.Store, key: str, aggregates: str) -> tuple[float, ...]:
     tables, files = {"sales": store.table("sales")}, DeltaTable(store.folder / "sales").file_uris()
     calls = aggregates.replace("PERCENTILE(amount,90)", "quantile_cont(amount, 0.9)")
     calls = calls.replace("COUNT_DISTINCT(", "COUNT(DISTINCT ")
     sql = f"SELECT {key}, {calls} FROM read_parquet({files}) GROUP BY 1 ORDER BY 1"
+    query = as_aql(key, aggregates)
     return (
-        best_of(lambda: wb.aql(as_aql(key, aggregates), tables, cache=False)),
+        best_of(lambda: wb.aql(query, tables, cache=False)),
+        best_of(lambda: wb.aql(query, {"sales": store.table("sales")}, cache=False)),
         best_of(lambda: duckdb.sql(sql).to_arrow_table()),
     )
 
@@ -90,7 +93,7 @@ def measure(size: int, folder: str) -> list[list[str]]:
     for name, times in updating.items():
         update, afresh = statistics.median(times), time_afresh(store, *VIEWS[name])
         figures = (f"{1000 * it:,.0f}" for it in (making[name], *afresh))
-        ratio = min(afresh) / update
+        ratio = min(afresh[1:]) / update
         rows.append([name, f"{size:,}", *figures, f"{1000 * update:.1f}", f"{ratio:.1f}x"])
     return rows
 
@@ -101,7 +104,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as folder:
             found = measure(size, folder)
         rows += found if size in SIZES else []
-    headings = ["view", "rows", "making it", "AQL again", "DuckDB again", "update", "faster"]
+    headings = ["view", "rows", "making it", "AQL in memory", "AQL", "DuckDB", "update", "faster"]
     print_table(headings, rows)
 
 

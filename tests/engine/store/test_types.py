@@ -91,6 +91,7 @@ def test_any_type_is_a_key(store, name):
 def test_a_frame_comes_back(store):
     frame = wb.datasets.sales(500)
     frame["kind"] = pd.Categorical(["b", "a"] * 250, ["c", "b", "a"])
+    frame["rank"] = frame["kind"].cat.as_ordered()
     frame["at"] = pd.date_range("2026-03-28", periods=500, freq="h", tz="Europe/Berlin", unit="ns")
     store.write("t", frame)
     pd.testing.assert_frame_equal(store.read("t").to_pandas(), frame)

@@ -75,7 +75,8 @@ def _to_arrow(values: pd.Series | pd.Index) -> pa.Array | pa.ChunkedArray:
         if isinstance(categories, pa.ChunkedArray):
             single = categories.num_chunks == 1
             categories = categories.chunk(0) if single else categories.combine_chunks()
-        return pa.DictionaryArray.from_arrays(pa.array(codes, mask=missing), categories, safe=False)
+        indices, ordered = pa.array(codes, mask=missing), bool(dtype.ordered)
+        return pa.DictionaryArray.from_arrays(indices, categories, ordered=ordered, safe=False)
     if isinstance(values.array, pd.arrays.DatetimeArray):
         ticks = values.array.asi8
         if ticks.min(initial=0) != NOT_A_TIME:
