@@ -28,6 +28,12 @@ NULL = np.iinfo(np.int64).min
 signed: Any = np.int64
 unsigned: Any = np.uint64
 
+_PART_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+}
 
 _IMPORT = re.compile(r"^from (workbench[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
@@ -86,8 +92,12 @@ def kernel[**P, R](signature: str) -> Callable[[Callable[P, R]], Callable[P, R]]
 
 def part_of_kernel[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """A function that only kernels call."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return numba.njit(nogil=True, error_model="numpy", **options)(function)
+    return numba.njit(**_PART_OPTIONS)(function)
+
+
+def part_of_loop[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """A part of a kernel that runs for each row, and is too large for LLVM to inline unasked."""
+    return numba.njit(forceinline=True, **_PART_OPTIONS)(function)
 
 
 def inlined[**P, R](function: Callable[P, R]) -> Callable[P, R]:

@@ -19,7 +19,7 @@ from workbench.engine.streams.epl.planning import check_outline, plan_rule
 from workbench.engine.streams.running.choosing import operator_for
 from workbench.engine.streams.running.columns import Rows
 from workbench.engine.streams.running.machine import END_OF_TIME
-from workbench.engine.streams.running.operator import BATCH_ROWS, Operator
+from workbench.engine.streams.running.operator import Operator
 from workbench.engine.streams.running.shelf import JOINED_ROWS, Shelf, as_rows
 from workbench.engine.streams.running.taking import takeable
 from workbench.engine.streams.times import LAST_TICK, Clock, time_array
@@ -28,6 +28,8 @@ from workbench.engine.tables.source import MemoryScan, Source
 
 STAGE = "Replaying the events"
 LEAD_IN_SHARE = 0.08
+# More than a live stream takes at once, as the threads wait for Python's lock between batches.
+BATCH_ROWS = 1 << 18
 
 
 def replay(outline: Outline, source: Source, clock: Clock, memo: ColumnMemo) -> pa.Table:
@@ -116,7 +118,7 @@ class _History:
             table = table.combine_chunks()
         self._batches = table.to_batches()
         self.shelf = Shelf(table.schema, self._batches)
-        self._codes = dict(self._encode_texts()) if len(table) > BATCH_ROWS else {}
+        self._codes = dict(self._encode_texts()) if len(table) > BATCH_ROWS // 4 else {}
         self.stretches = self._split()
 
     def _encode_texts(self) -> Iterator[tuple[Variable, codes.Codes]]:

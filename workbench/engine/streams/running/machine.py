@@ -32,4 +32,4 @@ ROW_START, ROW_END, ROW_FIRST, ROW_LAST, ROW_WORDS = range(5)
 END_OF_TIME = 2**63 - 1
 # A kernel returns once it has made this many rows, or items of their lists, so that they stay few
 # and interrupts are heard.
-ROWS_A_CALL, ITEMS_A_CALL = 1 << 16, 1 << 22
+ROWS_A_CALL, ITEMS_A_CALL = 1 << 18, 1 << 22

@@ -16,6 +16,7 @@ from workbench.engine.columns.kernels import (
     inlined,
     kernel,
     part_of_kernel,
+    part_of_loop,
     pointer,
     signed,
 )
@@ -134,7 +135,7 @@ def _add_value(machine: int, measure: int, kind: int, address: int, event: int, 
             _put(machine, measure, address, value, event, signed(1))
 
 
-@part_of_kernel
+@part_of_loop
 def add(machine: int, owner: int, event: int, step: int, count: int) -> None:
     """Give an event to the first `count` measures."""
     inputs, measure = pointer(event, np.int64), pointer(machine, np.int64)[MEASURES]
@@ -176,7 +177,7 @@ def add_all(machine: int, owners: int, events: int, width: int, count: int) -> N
             _add_column(machine, measure, kind, owners, events, width, count)
 
 
-@part_of_kernel
+@part_of_loop
 def merge(machine: int, source: int, target: int) -> None:
     for at in range(pointer(machine, np.int64)[SCALAR_COUNT]):
         measure = measure_at(machine, at)
@@ -242,7 +243,7 @@ def _list(machine: int, bag: int, from_chain: bool, most: int) -> int:
     return items
 
 
-@part_of_kernel
+@part_of_loop
 def finish(machine: int, measure: int, owner: int) -> int:
     """A measure's value as a word. For a list, that is how many items it added to the lists."""
     words = pointer(measure, np.int64)
@@ -270,7 +271,7 @@ def finish(machine: int, measure: int, owner: int) -> int:
     return _list(machine, address, kind == CHAIN, words[SETTING])
 
 
-@part_of_kernel
+@part_of_loop
 def emit(machine: int, owner: int, start: int, end: int) -> None:
     """Add a row. Each result is a measure, and whether to give its event, not its value."""
     rows = machine + ROWS
@@ -290,7 +291,7 @@ def emit(machine: int, owner: int, start: int, end: int) -> None:
             row[ROW_WORDS + at] = finish(machine, measure, owner)
 
 
-@part_of_kernel
+@part_of_loop
 def retract(machine: int, owner: int, first_kept: int) -> None:
     """Take the values of the events before one out of the bags."""
     settings, nodes = pointer(machine, np.int64), machine + NODES
@@ -299,7 +300,7 @@ def retract(machine: int, owner: int, first_kept: int) -> None:
         bags.pop_before(nodes, bag, first_kept)
 
 
-@part_of_kernel
+@part_of_loop
 def reset(machine: int, owner: int, first_word: int) -> None:
     """Empty a record's state, and its words from `first_word`."""
     settings = pointer(machine, np.int64)

@@ -6,7 +6,14 @@ list of its lane. A lane is a key, or a part of one where every step asks for th
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_kernel, pointer, prefetch, signed
+from workbench.engine.columns.kernels import (
+    kernel,
+    part_of_kernel,
+    part_of_loop,
+    pointer,
+    prefetch,
+    signed,
+)
 from workbench.engine.expressions.interpreter import BLOCK_ROWS, run_block
 from workbench.engine.streams.running import measures, vocabulary
 from workbench.engine.streams.running.machine import (
@@ -96,7 +103,7 @@ def _passes(machine: int, step: int, attempt: int, event: int) -> bool:
     return values[BLOCK_ROWS * words[OUTCOME]] == 1
 
 
-@part_of_kernel
+@part_of_loop
 def _first_fit(machine: int, attempt: int, event: int, candidates: int, position: int) -> int:
     """The first step from `position`, among those with a bit, whose condition holds. Or -1."""
     while candidates >> position:
@@ -108,7 +115,7 @@ def _first_fit(machine: int, attempt: int, event: int, candidates: int, position
     return -1
 
 
-@part_of_kernel
+@part_of_loop
 def _take(machine: int, attempt: int, event: int, position: int) -> int:
     settings, words = pointer(machine, np.int64), pointer(attempt, np.int64)
     words[LAST], words[END] = pointer(event, np.int64)[NUMBER], pointer(event, np.int64)[TIME]
@@ -127,7 +134,7 @@ def _is_complete(machine: int, attempt: int) -> bool:
     return words[MARK] == goal and words[TAKEN] >= pointer(_step_at(machine, goal), np.int64)[LEAST]
 
 
-@part_of_kernel
+@part_of_loop
 def _wanted(machine: int, attempt: int) -> int:
     """The bits of the steps that an event must fit to take or end an attempt."""
     words = pointer(attempt, np.int64)
@@ -138,7 +145,7 @@ def _wanted(machine: int, attempt: int) -> int:
     return onward | signed(words[TAKEN] < step[MOST]) << words[MARK]
 
 
-@part_of_kernel
+@part_of_loop
 def _offer(machine: int, attempt: int, event: int) -> int:
     settings, words = pointer(machine, np.int64), pointer(attempt, np.int64)
     fits = pointer(event, np.int64)[FITS] & _wanted(machine, attempt)
@@ -157,7 +164,7 @@ def _offer(machine: int, attempt: int, event: int) -> int:
     return DEAD if settings[STRICT] else ALIVE
 
 
-@part_of_kernel
+@part_of_loop
 def _remove(machine: int, index: int, before: int) -> None:
     """End an attempt, given the one before it in its lane."""
     attempts = machine + RECORDS
@@ -181,7 +188,7 @@ def _is_dropped(machine: int, attempt: int) -> bool:
     return words[FIRST] <= pointer(record(machine + KEYS, words[OWN_KEY]), np.int64)[DROPPED]
 
 
-@part_of_kernel
+@part_of_loop
 def _match(machine: int, attempt: int, end: int) -> None:
     words = pointer(attempt, np.int64)
     measures.emit(machine, attempt, words[START], end)
@@ -209,7 +216,7 @@ def _expire(machine: int, now: int) -> int:
     return now + settings[WITHIN] if settings[WITHIN] and now != END_OF_TIME else END_OF_TIME
 
 
-@part_of_kernel
+@part_of_loop
 def _visit(machine: int, lane_address: int, event: int) -> int:
     """Offer an event to the attempts of its lane, oldest first. Returns how many it met."""
     lane, attempts = pointer(lane_address, np.int64), machine + RECORDS
@@ -229,7 +236,7 @@ def _visit(machine: int, lane_address: int, event: int) -> int:
     return met
 
 
-@part_of_kernel
+@part_of_loop
 def _begin(machine: int, lane_address: int, event: int) -> None:
     """Start an attempt if the event may. The record 0, which is blank, stands for it until then."""
     attempts, inputs, lane = (
@@ -263,7 +270,7 @@ def _begin(machine: int, lane_address: int, event: int) -> None:
         lane[WANTED] |= _wanted(machine, attempt)
 
 
-@part_of_kernel
+@part_of_loop
 def _sweep(machine: int, lane_address: int) -> None:
     """Remove the attempts of a lane that a match has dropped, which are its oldest."""
     lane = pointer(lane_address, np.int64)

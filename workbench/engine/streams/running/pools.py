@@ -9,7 +9,14 @@ import weakref
 
 import numpy as np
 
-from workbench.engine.columns.kernels import address_of, kernel, part_of_kernel, pointer, types
+from workbench.engine.columns.kernels import (
+    address_of,
+    kernel,
+    part_of_kernel,
+    part_of_loop,
+    pointer,
+    types,
+)
 
 ADDRESS, USED, CAPACITY, WIDTH, FREE, LIVE, MOST_BYTES, HEADER_WORDS = range(8)
 # The first words of a record that is on a list. The record 0 closes a pool's own list to a ring.
@@ -25,14 +32,14 @@ def record(pool: int, index: int) -> int:
     return header[ADDRESS] + 8 * index * header[WIDTH]
 
 
-@part_of_kernel
+@part_of_loop
 def clear(address: int, start: int, stop: int) -> None:
     words = pointer(address, np.int64)
     for at in range(start, stop):
         words[at] = 0
 
 
-@part_of_kernel
+@part_of_loop
 def copy(source: int, target: int, start: int, stop: int) -> None:
     for at in range(start, stop):
         pointer(target, np.int64)[at] = pointer(source, np.int64)[at]
@@ -48,13 +55,13 @@ def _grow(pool: int, count: int) -> None:
     header[ADDRESS], header[CAPACITY] = address, capacity
 
 
-@part_of_kernel
+@part_of_loop
 def reserve(pool: int, count: int) -> None:
     if count > pointer(pool, np.int64)[CAPACITY]:
         _grow(pool, count)
 
 
-@part_of_kernel
+@part_of_loop
 def append(pool: int) -> int:
     """The index of one more record at the end, whose words are not set."""
     header = pointer(pool, np.int64)
@@ -64,7 +71,7 @@ def append(pool: int) -> int:
     return index
 
 
-@part_of_kernel
+@part_of_loop
 def allocate(pool: int) -> int:
     """The index of a spare record, whose words are not set."""
     header = pointer(pool, np.int64)

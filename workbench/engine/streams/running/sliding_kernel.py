@@ -8,7 +8,14 @@ state comes off the stack. All but the keys' records is read in order.
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_kernel, pointer, prefetch, signed
+from workbench.engine.columns.kernels import (
+    kernel,
+    part_of_kernel,
+    part_of_loop,
+    pointer,
+    prefetch,
+    signed,
+)
 from workbench.engine.streams.running import measures
 from workbench.engine.streams.running.machine import (
     BAGS_WORD,
@@ -45,14 +52,14 @@ def _earlier(machine: int, owner: int) -> int:
     return owner + 8 * (pointer(machine, np.int64)[STATE_END] - RECORD_WORDS)
 
 
-@part_of_kernel
+@part_of_loop
 def _fetch(machine: int, event: int) -> None:
     owner = record(machine + KEYS, pointer(event, np.int64)[KEY])
     prefetch(owner + 8 * LAST)
     prefetch(_earlier(machine, owner) + 8 * (pointer(machine, np.int64)[BAGS_WORD] - 1))
 
 
-@part_of_kernel
+@part_of_loop
 def _expire(machine: int, limit: int) -> None:
     """Let the events of the earlier block leave, up to a time."""
     stack, stop = machine + STACK, pointer(machine, np.int64)[BAGS_WORD]
@@ -88,7 +95,7 @@ def _stack_block(machine: int) -> None:
     pointer(block, np.int64)[USED] = 1
 
 
-@part_of_kernel
+@part_of_loop
 def _advance(machine: int, now: int) -> None:
     settings = pointer(machine, np.int64)
     size = settings[SIZE]
@@ -99,7 +106,7 @@ def _advance(machine: int, now: int) -> None:
     _expire(machine, max(now, size - END_OF_TIME) - size)
 
 
-@part_of_kernel
+@part_of_loop
 def _take(machine: int, event: int, width: int) -> None:
     settings, inputs, keys = pointer(machine, np.int64), pointer(event, np.int64), machine + KEYS
     copy(event, record(machine + BLOCK, append(machine + BLOCK)), TIME, width)

@@ -8,7 +8,14 @@ back. So nothing is ever subtracted, and each pane is merged a fixed number of t
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_kernel, pointer, prefetch, signed
+from workbench.engine.columns.kernels import (
+    kernel,
+    part_of_kernel,
+    part_of_loop,
+    pointer,
+    prefetch,
+    signed,
+)
 from workbench.engine.streams.running import measures
 from workbench.engine.streams.running.machine import (
     BAGS_WORD,
@@ -119,7 +126,7 @@ def _emit_queue(machine: int, key: int, start: int, end: int) -> None:
     pointer(owner, np.int64)[FIRST] = 0
 
 
-@part_of_kernel
+@part_of_loop
 def _forget(machine: int, key: int) -> None:
     unlink(machine + KEYS, key)
     pointer(machine + KEYS, np.int64)[LIVE] -= 1
@@ -146,7 +153,7 @@ def _close_fixed(machine: int, end: int) -> None:
         key = following
 
 
-@part_of_kernel
+@part_of_loop
 def _advance(machine: int, now: int) -> bool:
     """Close all that is due. Returns False if it stopped early, with many rows made."""
     settings, keys = pointer(machine, np.int64), machine + KEYS
@@ -169,7 +176,7 @@ def _advance(machine: int, now: int) -> bool:
     return True
 
 
-@part_of_kernel
+@part_of_loop
 def _open(keys: int, key: int) -> None:
     link_last(keys, key)
     pointer(keys, np.int64)[LIVE] += 1
@@ -206,7 +213,7 @@ def _take_fixed(machine: int, events: int, width: int, count: int) -> int:
     return taken
 
 
-@part_of_kernel
+@part_of_loop
 def _take(machine: int, event: int) -> None:
     settings, inputs, keys = pointer(machine, np.int64), pointer(event, np.int64), machine + KEYS
     shape, size, key, time = settings[SHAPE], settings[SIZE], inputs[KEY], inputs[TIME]
