@@ -18,6 +18,8 @@ from workbench.engine.errors import StreamError
 GATHER_SECONDS = 0.001
 # Above this many events a second, keeping up matters more than a short delay.
 RUSH_RATE, RUSH_SECONDS = 150_000, 0.003
+# Fewer quick batches than this in a row are only catching up after a pause.
+RUSH_BATCHES = 20
 # How long after its turn a batch waits for another push, and how long the thread stays idle.
 GRACE_SECONDS, LINGER_SECONDS = 0.001, 0.1
 
@@ -43,6 +45,7 @@ class Inbox:
         self._work = threading.RLock()
         self._worker_id: int | None = None
         self._due = self._finished = 0.0
+        self._quick_batches = 0
         self._thread: threading.Thread | None = None
         self._wake = threading.Event()
 
@@ -123,7 +126,9 @@ class Inbox:
 
     def _plan_next(self, events: int) -> None:
         now = time.monotonic()
-        is_rushed = events > RUSH_RATE * (now - self._finished)
+        is_quick = events > RUSH_RATE * (now - self._finished)
+        self._quick_batches = self._quick_batches + 1 if is_quick else 0
+        is_rushed = self._quick_batches >= RUSH_BATCHES
         self._finished, self._due = now, now + (RUSH_SECONDS if is_rushed else GATHER_SECONDS)
 
     @contextlib.contextmanager
