@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from timing import print_table
+from timing import UNTIL_PAINTED, print_table
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.browser.explorer import Explorer
@@ -36,20 +36,7 @@ bare = Bare()
 bare.on_msg(lambda *_: setattr(bare, "clicks", bare.clicks + 1))
 bare
 """
-# A message that is posted during an animation frame arrives once that frame is painted.
-TIME_A_CLICK = """(target, watched) => new Promise((resolve) => {
-    const observer = new MutationObserver(() => {
-        observer.disconnect();
-        requestAnimationFrame(() => {
-            const { port1, port2 } = new MessageChannel();
-            port1.onmessage = () => resolve(performance.now() - started);
-            port2.postMessage(null);
-        });
-    });
-    observer.observe(watched, { childList: true });
-    const started = performance.now();
-    target.click();
-})"""
+TIME_A_CLICK = f"(target, watched) => ({UNTIL_PAINTED})(watched, () => target.click())"
 
 
 def walk(explorer):

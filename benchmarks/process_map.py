@@ -10,29 +10,20 @@ from functools import partial
 from pathlib import Path
 
 from process_logs import generated, many_activities
-from timing import best_of, print_table
+from timing import UNTIL_PAINTED, best_of, print_table
 
 import workbench as wb
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from tests.browser.lab import open_lab
 
-# A message that is posted during an animation frame arrives once that frame is painted.
-TIME_A_MOVE = """(slider, value) => new Promise((resolve) => {
-    const observer = new MutationObserver(() => {
-        observer.disconnect();
-        requestAnimationFrame(() => {
-            const { port1, port2 } = new MessageChannel();
-            port1.onmessage = () => resolve(performance.now() - started);
-            port2.postMessage(null);
-        });
-    });
-    const picture = slider.closest(".wb-view").querySelector(".wb-viewport > svg > g");
-    observer.observe(picture, { childList: true });
-    const started = performance.now();
-    slider.value = value;
-    slider.dispatchEvent(new Event("input"));
-})"""
+TIME_A_MOVE = f"""(slider, value) => ({UNTIL_PAINTED})(
+    slider.closest(".wb-view").querySelector(".wb-viewport > svg > g"),
+    () => {{
+        slider.value = value;
+        slider.dispatchEvent(new Event("input"));
+    }},
+)"""
 
 
 def time_moves(lab, name, options, values):

@@ -8,6 +8,22 @@ from collections.abc import Callable, Sequence
 import psutil
 import pyarrow as pa
 
+# JavaScript that gives the milliseconds from `act` until `watched` is painted anew.
+# A message that is posted during an animation frame arrives once that frame is painted.
+UNTIL_PAINTED = """(watched, act) => new Promise((resolve) => {
+    const observer = new MutationObserver(() => {
+        observer.disconnect();
+        requestAnimationFrame(() => {
+            const { port1, port2 } = new MessageChannel();
+            port1.onmessage = () => resolve(performance.now() - started);
+            port2.postMessage(null);
+        });
+    });
+    observer.observe(watched, { childList: true });
+    const started = performance.now();
+    act();
+})"""
+
 
 def best_of(run: Callable[[], object], repeats: int = 3) -> float:
     """The shortest of several runs, in seconds. Freeing the result is not timed."""
