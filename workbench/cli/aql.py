@@ -85,7 +85,7 @@ def run(options: argparse.Namespace) -> None:
     from workbench.engine.tables.files import read, reading_with  # loads Arrow; --help need not
 
     format = format_of(options)
-    query = query_of(options)
+    query = _query(options)
     bind = {name: bound_value(text) for name, text in options.bind}
     workspace = workbench.default_workspace()
     with in_shell_terms(options), reading_with(**options.every_file):
@@ -101,16 +101,20 @@ def run(options: argparse.Namespace) -> None:
             profile=options.profile,
             on_progress=announce,
         )
+    write_rows(result, format, options)
+    if options.profile:
+        print(result.profile, file=sys.stderr)
+
+
+def write_rows(result: workbench.Result, format: str | None, options: argparse.Namespace) -> None:
     if format == "table":
-        print(as_text(result))
+        print(_as_text(result))
     else:
         with in_shell_terms(options, writing=True):
             target = options.output or sys.stdout.buffer
             result.export(
                 target, format=format, sep=options.output_sep, decimal=options.output_decimal
             )
-    if options.profile:
-        print(result.profile, file=sys.stderr)
 
 
 @contextlib.contextmanager
@@ -158,17 +162,22 @@ def format_of(options: argparse.Namespace) -> str | None:
     return options.format or ("table" if sys.stdout.isatty() and not shapes_csv else "csv")
 
 
-def query_of(options: argparse.Namespace) -> str:
+def _query(options: argparse.Namespace) -> str:
     if options.query not in (None, "-"):
         return options.query
     if options.query is None and options.file is None and sys.stdin.isatty():
         hint = "Give it as an argument, in a file with `-f`, or on standard input."
         raise QueryError("There is no query.", hint=hint)
+    return read_query(options.file)
+
+
+def read_query(file: Path | None) -> str:
+    """From a file, or else from standard input."""
     try:
-        content = options.file.read_bytes() if options.file else sys.stdin.buffer.read()
+        content = file.read_bytes() if file else sys.stdin.buffer.read()
         return content.decode("utf-8-sig")
     except OSError as error:
-        raise FileError(f"`{options.file}` cannot be read: {error.strerror}.") from None
+        raise FileError(f"`{file}` cannot be read: {error.strerror}.") from None
     except UnicodeDecodeError:
         raise FileError("The query is not UTF-8 text.") from None
 
@@ -195,7 +204,7 @@ def _say_once(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def as_text(result: workbench.Result) -> str:
+def _as_text(result: workbench.Result) -> str:
     from workbench.extension.table.cells import static_columns  # loads Arrow; --help need not
     from workbench.extension.views.static import describe_stretch, text_table
 

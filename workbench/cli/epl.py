@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import re
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -98,14 +97,7 @@ def run(options: argparse.Namespace) -> None:
             return
         format = aql.format_of(options)
         rows = _replay(options, rule, bind, reading)
-    if format == "table":
-        print(aql.as_text(rows))
-    else:
-        with aql.in_shell_terms(options, writing=True):
-            target = options.output or sys.stdout.buffer
-            rows.export(
-                target, format=format, sep=options.output_sep, decimal=options.output_decimal
-            )
+    aql.write_rows(rows, format, options)
     epl_live.report_actions(rows)
 
 
@@ -130,7 +122,7 @@ def _replay(
 
 def _rule(given: str) -> str:
     if Path(given).exists():
-        return aql.query_of(argparse.Namespace(query=None, file=Path(given)))
+        return aql.read_query(Path(given))
     # Every rule has a space or a bracket, and few paths do.
     if not re.search(r"[\s(*]", given):
         raise QueryError(f"`{given}` is neither a rule nor a file.")

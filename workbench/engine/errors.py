@@ -158,3 +158,11 @@ def suggest(name: str, known: Iterable[str], plural: str = "") -> str:
             listed += f" and {len(names) - NAMES_LISTED} more"
         sentences.append(f"The {plural} are: {listed}.")
     return " ".join(sentences)
+
+
+def count_of(number: float, noun: str) -> str:
+    """
+    >>> count_of(1, "case"), count_of(1200, "case")
+    ('1 case', '1,200 cases')
+    """
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

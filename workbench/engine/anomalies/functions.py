@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from workbench.engine.anomalies import methods, reading
 from workbench.engine.anomalies.detection import mark
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.expressions.conversions import convert
 from workbench.engine.expressions.functions.domain import Computation, define
 from workbench.engine.expressions.functions.registry import WrongArgument, as_array
@@ -43,13 +44,9 @@ def _scores(arrays: pa.Array, chosen: pa.Array) -> pa.Array:
         method = "seasonal" if name == "auto" else name
         uses = pc.equal(chosen, name).to_numpy(zero_copy_only=False)
         rows = np.flatnonzero(np.repeat(uses, lengths))
-        groups = methods.Groups(values[None, rows], _offsets(lengths[uses]), rows.astype(float))
+        groups = methods.Groups(values[None, rows], offsets_of(lengths[uses]), rows.astype(float))
         scores[rows] = mark(groups, method, methods.THRESHOLDS[method])[0].scores
     flat = pa.array(scores, from_pandas=True)
-    return pa.LargeListArray.from_arrays(_offsets(lengths), flat, mask=arrays.is_null()).cast(
+    return pa.LargeListArray.from_arrays(offsets_of(lengths), flat, mask=arrays.is_null()).cast(
         SCORES
     )
-
-
-def _offsets(lengths: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])

@@ -150,12 +150,13 @@ def vote(scores: np.ndarray, method: str) -> np.ndarray:
 
 def _learnt(groups: Groups, model: Callable[[np.ndarray], np.ndarray]) -> Verdict:
     """The model sees all columns at once, in robust units, and a missing value as the median."""
-    verdict = judge(groups, "mad")
+    numbers = groups.numbers()
+    judged = [spread.judge_rows(values, numbers, "mad") for values in groups.values]
     points = np.empty(groups.values.shape[::-1])
-    for place, values in enumerate(groups.values):
-        sizes, centres = spread.judge_rows(values, groups.numbers(), "mad")
+    for place, (values, (sizes, centres)) in enumerate(zip(groups.values, judged, strict=True)):
         # The forest works in single precision.
         points[:, place] = np.nan_to_num(np.copysign(sizes, values - centres)).clip(-1e30, 1e30)
+    verdict = Verdict(*worst(*zip(*judged, strict=True)))  # overwrites the first sizes
     job, scores = current_job(), verdict.scores
     for start, stop in itertools.pairwise(groups.offsets):
         job.report(STAGE, start / max(len(scores), 1))

@@ -11,7 +11,7 @@ from workbench.engine.errors import AnomalyError, suggest
 from workbench.engine.forecasting.spellings import spelt_in_full
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.instants import name_rows, read_times
-from workbench.engine.tables.storage import normalise_array
+from workbench.engine.tables.storage import normalise_column
 
 TICKS_A_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
@@ -37,7 +37,7 @@ def numbers_of(column: pa.ChunkedArray, name: str) -> np.ndarray:
     type = types.normalise(column.type)
     if not (types.is_number(type) or types.is_duration(type) or type in (types.NULL, pa.bool_())):
         raise AnomalyError(f"The column `{name}` holds {types.kind_of(type)}s, not numbers.")
-    column = pa.chunked_array([normalise_array(chunk, type) for chunk in column.chunks], type)
+    column = normalise_column(column)
     if types.is_duration(type):
         return numbers_of(column.cast(pa.int64()), name) / TICKS_A_SECOND[type.unit]
     return column.cast(pa.float64(), safe=False).to_numpy()

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from workbench.engine.anomalies.methods import Groups, Verdict, check_positive
 from workbench.engine.errors import AnomalyError
+from workbench.engine.tables.names import free_names
 from workbench.engine.tables.result import Result
 
 ADDED = ("score", "is_anomaly", "cause", "expected")
@@ -48,12 +49,7 @@ def with_verdict(
     expected: np.ndarray,
 ) -> pa.Table:
     """The table and the four added columns. Columns of those names become `input_score` etc."""
-    names = table.column_names
-    for place, name in enumerate(names):
-        if name in ADDED:
-            while name in names:
-                name = f"input_{name}"
-            names[place] = name
+    names = free_names(table.column_names, ADDED)
     chosen = expected[0] if len(columns) == 1 else expected[causes, np.arange(len(causes))]
     added = [
         _nullable(scores),

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from workbench.engine.aql import plan
 from workbench.engine.aql.plan import Order, Plan, SortKey
-from workbench.engine.expressions import tree
+from workbench.engine.expressions import logic, tree
 from workbench.engine.expressions.tree import Column, Constant, Expr, op_of
 from workbench.engine.tables import types
 from workbench.engine.tables.pushdown import Condition, DeferredScan, Operator
@@ -30,7 +30,7 @@ def push_filter(rows: Plan, condition: Expr) -> None:
     """Tell the scans under `rows` that only rows which meet the condition matter."""
     for step in _scans_row_by_row(rows):
         if isinstance(step.scan, DeferredScan):
-            found = [_simple(part, step.names) for part in _conjuncts(condition)]
+            found = [_simple(part, step.names) for part in logic.conjuncts(condition)]
             if any(found):
                 step.scan = step.scan.where(list(filter(None, found)))
 
@@ -52,14 +52,6 @@ def _scans_row_by_row(rows: Plan) -> Iterator[plan.Scan]:
     elif type(rows) in (plan.Filter, plan.Extend, plan.Unnest, plan.Join):
         for step in rows.inputs:
             yield from _scans_row_by_row(step)
-
-
-def _conjuncts(condition: Expr) -> Iterator[Expr]:
-    if op_of(condition) == "and":
-        for operand in condition.args:
-            yield from _conjuncts(operand)
-    else:
-        yield condition
 
 
 def _simple(condition: Expr, names: Names) -> Condition | None:

@@ -163,8 +163,9 @@ class Snapshot:
         known = self.members(field.name) if field.hierarchy is None else field.hierarchy
         if field.period and isinstance(given, datetime.date):
             given = period_of(field.period, given)
-        is_member = isinstance(given, Hashable) and given in known
-        if is_member or (isinstance(given, Hashable) and (field.name, given) in self.named_before):
+        if isinstance(given, Hashable) and (
+            given in known or (field.name, given) in self.named_before
+        ):
             self.named_before.add((field.name, given))
             return given
         if field.name not in self._by_label:

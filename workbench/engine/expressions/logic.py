@@ -49,6 +49,12 @@ def all_of(conditions: Sequence[Expr]) -> Expr:
     return _connect("and", conditions) if conditions else tree.TRUE
 
 
+def conjuncts(condition: Expr) -> list[Expr]:
+    if tree.op_of(condition) != "and":
+        return [condition]
+    return [part for operand in condition.args for part in conjuncts(operand)]
+
+
 def any_of(conditions: Sequence[Expr]) -> Expr:
     return _connect("or", conditions) if conditions else tree.FALSE
 

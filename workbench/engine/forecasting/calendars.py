@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.errors import ForecastError
+from workbench.engine.errors import ForecastError, count_of
 from workbench.engine.tables import types
 
 SECOND = 10**6
@@ -22,10 +22,6 @@ LAST_TICK = int(np.datetime64("9999-12-31", "us").astype(np.int64))
 UNITS = ("step", "elapsed", "clock", "open_day", "month")
 WORKING_WEEK = (0, 1, 2, 3, 4)
 _SPANS = {"week": 7 * DAY, "day": DAY, "hour": HOUR, "minute": MINUTE, "second": SECOND}
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
 def months_of(days: np.ndarray) -> np.ndarray:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import ForecastError, LimitError, suggest
-from workbench.engine.forecasting.history import offsets_of
 from workbench.engine.forecasting.models import Panel
 
 AGGREGATES = ("sum", "count", "mean", "median", "min", "max", "first", "last")

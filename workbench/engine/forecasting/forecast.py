@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from workbench.engine.errors import ForecastError, LimitError, suggest
+from workbench.engine.errors import ForecastError, LimitError, count_of, suggest
 from workbench.engine.forecasting import saving
 from workbench.engine.forecasting.backtest import Backtest, backtest
-from workbench.engine.forecasting.calendars import count_of
 from workbench.engine.forecasting.cells import MOST_POINTS, checked_aggregate
 from workbench.engine.forecasting.decomposition import decompose
 from workbench.engine.forecasting.history import OBSERVED

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import LimitError
 from workbench.engine.expressions import tree
 from workbench.engine.expressions.conversions import convert
@@ -20,7 +21,7 @@ from workbench.engine.expressions.functions.registry import (
 from workbench.engine.expressions.tree import Expr
 from workbench.engine.forecasting.cells import MOST_POINTS
 from workbench.engine.forecasting.forecast import check
-from workbench.engine.forecasting.history import interpolate, offsets_of
+from workbench.engine.forecasting.history import interpolate
 from workbench.engine.forecasting.models import Panel, fit
 from workbench.engine.forecasting.predictor import Method
 from workbench.engine.forecasting.seasonality import find_season

@@ -6,15 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pyarrow as pa
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.forecasting.calendars import Calendar
 from workbench.engine.forecasting.models import Panel
 
 # What a point is. A zero stands for a period without rows; it is as good as an observed value.
 OBSERVED, ZERO, INTERPOLATED = 0, 1, 2
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    return np.append(0, np.cumsum(lengths))
 
 
 def interpolate(panel: Panel, known: np.ndarray) -> Panel:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from workbench.engine.errors import ForecastError, suggest
-from workbench.engine.forecasting.calendars import Calendar, count_of
+from workbench.engine.errors import ForecastError, count_of, suggest
+from workbench.engine.forecasting.calendars import Calendar
 from workbench.engine.forecasting.spellings import spelt_in_full, with_named_times
 from workbench.engine.tables import coding, instants, types
 from workbench.engine.tables.files.reading.source import reading_with

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from workbench.engine.errors import ForecastError
+from workbench.engine.errors import ForecastError, count_of
 from workbench.engine.forecasting import edges
-from workbench.engine.forecasting.calendars import DAY, LONGEST_MONTH, SECOND, Calendar, count_of
+from workbench.engine.forecasting.calendars import DAY, LONGEST_MONTH, SECOND, Calendar
 from workbench.engine.forecasting.cells import ADDITIVE, Cells, aggregate, extremes
 from workbench.engine.forecasting.history import INTERPOLATED, OBSERVED, ZERO, History, interpolate
 from workbench.engine.forecasting.models import Panel

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.columns.codes import Codes
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import ProcessError, suggest
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.follows import Steps, number_steps
-from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.origin import Origin
 from workbench.engine.process.traces import Traces
 from workbench.engine.process.variants import Variants, find_variants

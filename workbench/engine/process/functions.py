@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions import tree
 from workbench.engine.expressions.conversions import convert
@@ -15,7 +16,6 @@ from workbench.engine.expressions.functions.registry import WrongArgument, as_ar
 from workbench.engine.expressions.tree import Expr
 from workbench.engine.jobs import current_job
 from workbench.engine.process.discovery import discover
-from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.traces import Traces
 from workbench.engine.process.variants import find_variants
 from workbench.engine.tables import coding, types

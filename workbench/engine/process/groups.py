@@ -7,6 +7,7 @@ import numpy as np
 from workbench.engine.aggregates import holistic
 from workbench.engine.columns import threads
 from workbench.engine.columns.kernels import kernel
+from workbench.engine.columns.offsets import offsets_of
 
 
 @kernel("void(int32[::1], int64[::1])")
@@ -39,12 +40,6 @@ def _tally(
 def _kernel_keys(keys: np.ndarray) -> np.ndarray:
     """Codes that come from Arrow are read-only, which is another type to a kernel."""
     return np.require(keys, np.int32, ["C_CONTIGUOUS", "WRITEABLE"])
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
 
 
 def gather(keys: np.ndarray, groups: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,9 @@ import pyarrow as pa
 
 from workbench.engine.errors import SchemaError, WorkbenchError
 from workbench.engine.schemas import type_names
-from workbench.engine.schemas.conforming import conform, filled, list_offsets, null_mask, rows_from
+from workbench.engine.schemas.conforming import conform, filled, null_mask, rows_from
 from workbench.engine.schemas.model import Field, Table, Tables, arrow_type, nested_table
+from workbench.engine.tables.storage import list_offsets
 
 type Derivation = Callable[[pa.Table], Any]
 

@@ -19,7 +19,7 @@ from workbench.engine.schemas.model import (
     nested_table,
 )
 from workbench.engine.tables import types
-from workbench.engine.tables.storage import to_stored
+from workbench.engine.tables.storage import list_offsets, to_stored
 
 
 class Place(NamedTuple):
@@ -131,13 +131,6 @@ def _conform_lists(
         inside.refuse(_first(items.is_null()), "is null, and the list is not nullable")
     items = conform(items, type.removeprefix(type_names.LIST), tables, inside, nullable=nullable)
     return pa.LargeListArray.from_arrays(offsets, items, mask=null_mask(values))
-
-
-def list_offsets(lists: pa.Array) -> np.ndarray:
-    """Where each list starts in `lists.flatten()`, and where the last ends."""
-    offsets = np.zeros(len(lists) + 1, np.int64)
-    np.cumsum(pc.list_value_length(lists).fill_null(0).to_numpy(), out=offsets[1:])
-    return offsets
 
 
 def null_mask(values: pa.Array) -> pa.BooleanArray | None:

@@ -43,7 +43,10 @@ def of_version(log: Log, version: int, layout: Layout, columns: Sequence[str]) -
     commit = log.commit(version)
 
     def read(files: list[DataFile], written_in: int) -> tuple[pa.Table, pa.ChunkedArray]:
-        written = log.layout(written_in) if files else layout
+        if not files:
+            none = pa.schema(map(layout.columns.field, columns)).empty_table()
+            return none, pa.chunked_array([], pa.string())
+        written = log.layout(written_in)
         is_current = layout.reads_files_of(written)
         reader, names = (layout, columns) if is_current else (written, written.columns.names)
         opened = parquet.open_files(files, reader.delta_columns.append(_CHANGE_FIELD))

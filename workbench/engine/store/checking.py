@@ -44,11 +44,11 @@ def checked(
             raise SchemaError(message, field=field.name, hint=hint)
 
     earlier = old.columns.names if old else []
-    samples = {}
+    given_names, samples = set(given.column_names), {}
     for at, (name, stored) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
-        column = given[name] if name in given.column_names else stored
+        column = given[name] if name in given_names else stored
         if old and at < len(earlier):
-            sample = old.samples.get(earlier[at], pa.nulls(0, old.columns.types[at]))
+            sample = old.samples.get(earlier[at], pa.nulls(0, old.columns.field(at).type))
             samples[name] = appearance.next_sample(sample, column, stored)
         elif old and schema.table(table).stored[at].default is not None:
             samples[name] = pa.nulls(0, stored.type)  # old rows get a value that is not here

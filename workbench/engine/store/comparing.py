@@ -15,7 +15,7 @@ from workbench.engine.errors import StoreError
 from workbench.engine.store import keys, matching
 from workbench.engine.store.encoding import convert_column
 from workbench.engine.tables import types
-from workbench.engine.tables.storage import normalise_array
+from workbench.engine.tables.storage import normalise_column
 
 KINDS = ("ADDED", "MODIFIED", "DELETED")
 ADDED, MODIFIED, DELETED = range(3)
@@ -131,7 +131,7 @@ def _changed_rows(
     """The new rows that have a partner, with another value in this column."""
     if _share_categories(old, new):
         old, new = (pa.chunked_array([column.chunk(0).indices]) for column in (old, new))
-    old, new = _plain(old), _plain(new)
+    old, new = normalise_column(old), normalise_column(new)
     if kernels and old.type == new.type and kernels.has_cells(old.type):
         old, new = pa.chunked_array([_whole(old)]), pa.chunked_array([_whole(new)])
         rows = kernels.suspects(old.chunk(0), new.chunk(0), partners)
@@ -148,7 +148,7 @@ def common_keys(first: pa.Table, second: pa.Table) -> tuple[pa.Table, pa.Table]:
     """Two tables' key columns in the same types."""
     firsts, seconds = {}, {}
     for name in first.column_names:
-        one, other = _plain(first[name]), _plain(second[name])
+        one, other = normalise_column(first[name]), normalise_column(second[name])
         try:
             firsts[name], seconds[name] = _in_one_type(one, other)
         except pa.ArrowException:
@@ -168,20 +168,17 @@ def _column(table: pa.Table, name: str) -> pa.ChunkedArray:
 def _movable(table: pa.Table) -> pa.Table:
     """Columns that Arrow can take rows from, as it cannot from Polars' text. Codes stay codes."""
     columns = [
-        column if pa.types.is_dictionary(column.type) and column.num_chunks == 1 else _plain(column)
+        column
+        if pa.types.is_dictionary(column.type) and column.num_chunks == 1
+        else normalise_column(column)
         for column in table.columns
     ]
     return pa.table(columns, names=table.column_names)
 
 
-def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    type = types.normalise(column.type)
-    return pa.chunked_array([normalise_array(chunk, type) for chunk in column.chunks], type)
-
-
 def _values(table: pa.Table, names: Sequence[str], rows: np.ndarray) -> dict[str, pa.ChunkedArray]:
     positions = pa.array(rows, mask=rows < 0)
-    return {name: _plain(_column(table, name).take(positions)) for name in names}
+    return {name: normalise_column(_column(table, name).take(positions)) for name in names}
 
 
 def _in_one_type(
@@ -215,7 +212,7 @@ def _differs(old: pa.ChunkedArray, new: pa.ChunkedArray) -> np.ndarray:
 def _share_categories(first: pa.ChunkedArray, second: pa.ChunkedArray) -> bool:
     if not (pa.types.is_dictionary(first.type) and first.type == second.type):
         return False
-    categories = _plain(pa.chunked_array([first.chunk(0).dictionary]))
+    categories = normalise_column(pa.chunked_array([first.chunk(0).dictionary]))
     return (
         first.chunk(0).dictionary == second.chunk(0).dictionary
         and not pa.types.is_nested(categories.type)

@@ -14,6 +14,7 @@ from workbench.engine.store.keys import Names
 from workbench.engine.store.snapshot import Snapshot
 from workbench.engine.store.table import StoredResult, StoredTable
 from workbench.engine.tables import types
+from workbench.engine.tables.names import free_names
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.source import Source
 from workbench.engine.tables.sources import as_source, is_table
@@ -151,21 +152,6 @@ def diff(
 
 def kind_names(kinds: np.ndarray) -> pa.Array:
     return pa.array(KINDS, types.STRING).take(kinds)
-
-
-def free_names(names: Sequence[str], reserved: Sequence[str]) -> list[str]:
-    """The names, with `input_` before those that are reserved.
-
-    >>> free_names(["id", "change"], ["change"])
-    ['id', 'input_change']
-    """
-    free = list(names)
-    for at, name in enumerate(names):
-        if name in reserved:
-            while name in free or name in reserved:
-                name = f"input_{name}"
-            free[at] = name
-    return free
 
 
 def _fixed(value: Any) -> Source:

@@ -4,9 +4,10 @@ import uuid
 
 import pyarrow as pa
 
-from workbench.engine.schemas.conforming import list_offsets, null_mask
+from workbench.engine.schemas.conforming import null_mask
 from workbench.engine.schemas.inference import is_list, item_type
 from workbench.engine.tables import types
+from workbench.engine.tables.storage import list_offsets
 
 _STAND_INS = {
     pa.uint8(): pa.int16(),

@@ -5,9 +5,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.store import changes, comparing
-from workbench.engine.store.diff import free_names, kind_names
+from workbench.engine.store.diff import kind_names
 from workbench.engine.store.log import Log
 from workbench.engine.tables import types
+from workbench.engine.tables.names import free_names
 
 
 def of_version(log: Log, version: int, *, schema_of: int) -> pa.Table:

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.jobs import current_job
-from workbench.engine.schemas.conforming import list_offsets
 from workbench.engine.tables import types
+from workbench.engine.tables.storage import list_offsets
 
 # Codes may leave gaps while they index an array of at most this many entries a row.
 MOST_CODES_PER_ROW = 4

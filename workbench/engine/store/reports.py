@@ -4,10 +4,10 @@ from typing import Any
 
 import pyarrow as pa
 
-from workbench.engine.store.diff import free_names
 from workbench.engine.store.log import Log
 from workbench.engine.store.snapshot import Snapshot
 from workbench.engine.tables import types
+from workbench.engine.tables.names import free_names
 
 _HISTORY = pa.schema(
     {

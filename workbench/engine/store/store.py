@@ -85,7 +85,8 @@ class Store:
                 if key is None:
                     raise StoreError("An upsert needs `key`, the columns that identify a row.")
             # An empty list of rows does not say which columns it has.
-            present = [c for c in rows.column_names if c in given.column_names or not len(given)]
+            given_names = set(given.column_names)
+            present = [c for c in rows.column_names if c in given_names or not len(given)]
             key = None if key is None else keys.column_names(key, present, "key", NEW_ROWS)
             if current is None or mode == "replace":
                 writer.replace(rows, key, mode)

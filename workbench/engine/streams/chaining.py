@@ -3,7 +3,7 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.streams.actions import Dispatcher
+from workbench.engine.streams.actions.dispatcher import Dispatcher
 from workbench.engine.streams.epl.outline import Outline
 from workbench.engine.streams.times import Clock
 from workbench.engine.tables import types

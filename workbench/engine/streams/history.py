@@ -10,7 +10,8 @@ from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions.binder import pointing_at
 from workbench.engine.streams import chaining
-from workbench.engine.streams.actions import Dispatcher, Outlets
+from workbench.engine.streams.actions import Outlets
+from workbench.engine.streams.actions.dispatcher import Dispatcher
 from workbench.engine.streams.epl.outline import Outline
 from workbench.engine.streams.epl.planning import located_in, outline_rules
 from workbench.engine.streams.replay import replay

@@ -13,14 +13,13 @@ from workbench.engine.columns.codes import (
 )
 from workbench.engine.errors import TableError
 from workbench.engine.tables import types
-from workbench.engine.tables.storage import normalise_array
+from workbench.engine.tables.storage import normalise_column
 
 
 def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """The column in the normalised spelling of its type, with NaN as null."""
-    type = types.normalise(column.type)
-    column = pa.chunked_array([normalise_array(chunk, type) for chunk in column.chunks], type)
-    return pc.if_else(pc.is_nan(column), None, column) if types.is_float(type) else column
+    column = normalise_column(column)
+    return pc.if_else(pc.is_nan(column), None, column) if types.is_float(column.type) else column
 
 
 def encode(column: pa.ChunkedArray, name: str) -> Codes:

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.tables import types
 from workbench.engine.tables.types import Type
 
@@ -19,6 +20,11 @@ def to_stored(column: pa.ChunkedArray, type: Type) -> pa.ChunkedArray:
     if column.type == stored:
         return column
     return pa.chunked_array([_convert(chunk, type, stored) for chunk in column.chunks], stored)
+
+
+def normalise_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    type = types.normalise(column.type)
+    return pa.chunked_array([normalise_array(chunk, type) for chunk in column.chunks], type)
 
 
 def normalise_array(array: pa.Array, type: Type) -> pa.Array:
@@ -49,8 +55,12 @@ def _convert(array: pa.Array, type: Type, target: Type) -> pa.Array:
 def _split_lists(array: pa.Array) -> tuple[pa.Array, pa.Array]:
     if isinstance(array, pa.MapArray):
         array = array.cast(pa.list_(array.values.type))
-    lengths = pc.list_value_length(array).fill_null(0).to_numpy()
-    return pa.array(np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])), array.flatten()
+    return pa.array(list_offsets(array)), array.flatten()
+
+
+def list_offsets(lists: pa.Array) -> np.ndarray:
+    """Where each list starts in `lists.flatten()`, and where the last ends."""
+    return offsets_of(pc.list_value_length(lists).fill_null(0).to_numpy())
 
 
 def from_stored(column: pa.ChunkedArray, type: Type) -> pa.ChunkedArray:

@@ -13,11 +13,11 @@ from workbench.engine.aql.parser import parse
 from workbench.engine.aql.plan import Output
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions import syntax
+from workbench.engine.expressions.functions.registry import NEVER_THE_SAME
 from workbench.engine.tables.database import Session
 from workbench.engine.tables.source import Scan, Source, normalise_field
 
 _ROW_BY_ROW = (plan.Filter, plan.Extend, plan.Unnest, plan.Lookup)
-_NEVER_THE_SAME = ("RAND", "DATE_NOW")
 _LATER = "Keep the groups in the view, and do the rest in a query on it."
 
 
@@ -94,7 +94,7 @@ class CollectQuery:
         self._binds = Catalog({}, {})
         for node in self._query.walk():
             match node:
-                case syntax.Call() if node.function in _NEVER_THE_SAME:
+                case syntax.Call() if node.function in NEVER_THE_SAME:
                     message = f"{node.function} would give a view another value each time."
                     raise QueryError(message, node.span, hint=_LATER)
                 case syntax.Bind():

@@ -13,10 +13,10 @@ from workbench.engine.aql.catalog import Catalog, Reference
 from workbench.engine.aql.clauses import Query
 from workbench.engine.errors import WorkbenchError
 from workbench.engine.expressions import syntax
+from workbench.engine.expressions.functions.registry import NEVER_THE_SAME
 from workbench.engine.tables.result import Result
 
 MOST_RESULTS = 256
-_NEVER_THE_SAME = ("RAND", "DATE_NOW")
 _PLAIN = (
     bool,
     int,
@@ -99,7 +99,7 @@ def _key(text: str, query: Query, catalog: Catalog) -> Hashable | None:
     """The text and the bound values. None if two runs with those might differ."""
     bound = {}
     for node in query.walk():
-        if isinstance(node, syntax.Call) and node.function in _NEVER_THE_SAME:
+        if isinstance(node, syntax.Call) and node.function in NEVER_THE_SAME:
             return None
         if isinstance(node, syntax.Bind):
             try:

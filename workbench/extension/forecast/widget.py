@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import traitlets
 
-from workbench.engine.errors import ForecastError
-from workbench.engine.forecasting.calendars import count_of
+from workbench.engine.errors import ForecastError, count_of
 from workbench.engine.forecasting.forecast import Forecast, check
 from workbench.engine.forecasting.models import MODELS
 from workbench.engine.forecasting.predictor import Method, Predictor, train

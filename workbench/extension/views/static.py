@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from workbench.engine.errors import count_of
+
 NULL = "null"
 
 
@@ -89,5 +91,5 @@ def describe_stretch(noun: str, first: int, size: int, total: int) -> str:
     ('1 row', 'Rows 11 to 20 of 5,000')
     """
     if total <= size:
-        return f"{total:,} {noun}" + ("" if total == 1 else "s")
+        return count_of(total, noun)
     return f"{noun.capitalize()}s {first + 1:,} to {min(first + size, total):,} of {total:,}"

@@ -1,6 +1,7 @@
 import pyarrow as pa
 
-from workbench.engine.streams.actions import Action, Argument, Dispatcher, check_action
+from workbench.engine.streams.actions import Action, Argument, check_action
+from workbench.engine.streams.actions.dispatcher import Dispatcher
 
 AWKWARD = 'a "b" \\ \r\nBcc: x@example.test <!channel> & ${rule} \'); DROP TABLE t; -- é😀\t'
 

@@ -115,6 +115,7 @@ class Functions[T](dict[str, Function[T]]):
 
 SCALARS: Functions[Expr] = Functions()
 define = SCALARS.define
+NEVER_THE_SAME = ("RAND", "DATE_NOW")
 
 
 def as_is(value: Expr) -> Expr:

@@ -7,13 +7,15 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from workbench.engine.columns.offsets import offsets_of
+
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     """Series without gaps, end to end: series `i` is `values[offsets[i]:offsets[i + 1]]`.
 
     >>> panel = Panel.of([[1, 2, 3], [4, 5]])
-    >>> len(panel), panel[1].tolist(), panel.last(1).values.tolist()
+    >>> len(panel), panel[1].tolist(), panel.take(np.arange(2), last=1).values.tolist()
     (2, [4.0, 5.0], [3.0, 5.0])
     """
 
@@ -56,10 +58,7 @@ class Panel:
         counts = self.offsets[rows + 1] - self.offsets[rows]
         if last is not None:
             counts = np.minimum(counts, last)
-        return Panel(self.values[self.positions(rows, counts)], np.append(0, np.cumsum(counts)))
-
-    def last(self, count: int) -> Panel:
-        return self.take(np.arange(len(self)), last=count)
+        return Panel(self.values[self.positions(rows, counts)], offsets_of(counts))
 
     def reduce(self, operation: np.ufunc, values: np.ndarray) -> np.ndarray:
         """One figure a series from `values`, which line up with the panel's. NaN if it is empty."""

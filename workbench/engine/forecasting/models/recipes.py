@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from workbench.engine.errors import count_of
 from workbench.engine.forecasting.models import arima, ces, seasons, simple, smoothing
 from workbench.engine.forecasting.models.panel import Panel
 from workbench.engine.forecasting.models.projection import Estimate
@@ -54,10 +55,6 @@ class Plan(NamedTuple):
     note: str | None = None
 
 
-def _points(count: int) -> str:
-    return "1 point" if count == 1 else f"{count:,} points"
-
-
 def _fewest_points(model: str, season: int, fixed: Mapping[str, Any]) -> int:
     if "order" not in fixed and "seasonal_order" not in fixed:
         return FEWEST_POINTS.get(model, FEWEST_POINTS_OTHERWISE)
@@ -100,14 +97,14 @@ def plan(values: np.ndarray, model: str, season: int, fixed: Mapping[str, Any]) 
         return Plan(None, note="The series has a missing or infinite value.")
     if len(values) > window and model not in ("linear", "naive", "seasonal_naive", "croston"):
         values = values[-window:]
-        notes.append(f"Fitted to the last {_points(window)}.")
+        notes.append(f"Fitted to the last {count_of(window, 'point')}.")
     size, lowest = len(values), values.min()
 
     def planned(model: str, season: int = 1, note: str | None = None) -> Plan:
         return Plan(Recipe(model, season), size, " ".join(filter(None, [*notes, note])) or None)
 
     if size < (fewest := _fewest_points(model, season, fixed)):
-        note = f"The series has {_points(size)} and `{model}` needs {fewest}"
+        note = f"The series has {count_of(size, 'point')} and `{model}` needs {fewest}"
         return planned("naive", note=f"{note}, so the last value is repeated.")
     if lowest == values.max() and model != "naive":
         return planned("naive", note="The series is constant, so its value is repeated.")
@@ -117,7 +114,7 @@ def plan(values: np.ndarray, model: str, season: int, fixed: Mapping[str, Any]) 
     needed = season if model == "seasonal_naive" else 2 * season
     if season > 1 and size < needed and "seasonal_order" not in fixed:
         notes.append(
-            f"A season of {season} needs {_points(needed)} and the series has {size:,}, "
+            f"A season of {season} needs {count_of(needed, 'point')} and the series has {size:,}, "
             "so it was left out."
         )
         season = 1

@@ -105,7 +105,8 @@ def fit_tsb(panel: Panel) -> Estimate:
     levels, rates = np.empty(size), np.empty(size)
     for row in range(size):
         values, out = panel[row], fitted[row]
-        allowed = [rate for rate in CHANCE_RATES if rate >= STOPPED_RATE * _has_stopped(values)]
+        slowest = STOPPED_RATE * _has_stopped(values)
+        allowed = [rate for rate in CHANCE_RATES if rate >= slowest]
         rates[row] = allowed[np.argmin([_tsb(values, rate, out)[1] for rate in allowed])]
         levels[row], _ = _tsb(values, rates[row], out)
     parameters = [{"alpha": CROSTON_ALPHA, "beta": rate} for rate in rates.tolist()]

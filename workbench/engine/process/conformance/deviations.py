@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from workbench.engine.errors import count_of
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.runs import FORCED, KIND_BITS, KIND_MASK, LOG, MODEL, Rows
@@ -48,21 +49,13 @@ def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarra
     )
 
 
-def counted(number: float, noun: str) -> str:
-    """
-    >>> counted(1, "case"), counted(1200, "case")
-    ('1 case', '1,200 cases')
-    """
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")
-
-
 def sentence(row: dict[str, Any], clock: Clock) -> str:
     """
     >>> row = {"activity": "Approve", "kind": "skipped", "cases": 312}
     >>> sentence(row | {"longer_by": datetime.timedelta(days=4)}, Clock())
     'Approve skipped in 312 cases, which run 4 days longer'
     """
-    text = f"{row['activity']} {PHRASES[row['kind']]} in {counted(row['cases'], 'case')}"
+    text = f"{row['activity']} {PHRASES[row['kind']]} in {count_of(row['cases'], 'case')}"
     longer_by: datetime.timedelta | None = row["longer_by"]
     if not longer_by:
         return text

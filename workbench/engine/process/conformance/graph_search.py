@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from workbench.engine.columns.kernels import kernel
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.process.conformance.reachability import Graph
 from workbench.engine.process.conformance.runs import (
     KIND_BITS,
@@ -17,7 +18,6 @@ from workbench.engine.process.conformance.runs import (
     Runs,
     run_in_chunks,
 )
-from workbench.engine.process.groups import offsets_of
 
 # A word with more pairs of a position and a marking is left to another method.
 MOST_STATES = 1 << 25

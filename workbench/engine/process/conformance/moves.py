@@ -3,6 +3,7 @@
 import numpy as np
 
 from workbench.engine.columns.kernels import kernel
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.process.conformance.runs import (
     KIND_BITS,
     KIND_MASK,
@@ -12,7 +13,6 @@ from workbench.engine.process.conformance.runs import (
     Rows,
     Runs,
 )
-from workbench.engine.process.groups import offsets_of
 
 
 @kernel("void(i4[::1], i8[::1], i8[::1], i8[:, ::1], i8[:, ::1])")

@@ -8,8 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.columns.threads import MORSEL_ROWS, run_all
-from workbench.engine.errors import LimitError, ProcessError, suggest
+from workbench.engine.errors import LimitError, ProcessError, count_of, suggest
 from workbench.engine.jobs import as_job
 from workbench.engine.process.conformance import deviations
 from workbench.engine.process.conformance.cases import Cases
@@ -23,7 +24,6 @@ from workbench.engine.process.conformance.runs import (
     Runs,
     stretches,
 )
-from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.models.model import ProcessModel
 from workbench.engine.tables.result import Result
 
@@ -73,14 +73,14 @@ class Conformance:
         return f"<Conformance by {by}: fitness {fitness}, {self._headline()}>"
 
     def _headline(self) -> str:
-        text = f"{self.fitting:,} of {deviations.counted(len(self._cases.ids), 'case')} fit"
+        text = f"{self.fitting:,} of {count_of(len(self._cases.ids), 'case')} fit"
         return text + (f", {self.unfinished:,} not finished" if self.unfinished else "")
 
     def _require_finished(self) -> None:
         if self.unfinished:
             raise LimitError(
                 "The log's fitness is not known, as the search ran out of budget for "
-                f"{deviations.counted(self.unfinished, 'case')}.",
+                f"{count_of(self.unfinished, 'case')}.",
                 hint="Pass a larger `budget`, or use `replay`. `.cases` has those that finished.",
             )
 

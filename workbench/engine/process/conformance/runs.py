@@ -8,9 +8,9 @@ from typing import Self
 
 import numpy as np
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.columns.threads import MORSEL_ROWS, run_all
 from workbench.engine.jobs import current_job
-from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.models.net import PetriNet
 from workbench.engine.process.traces import Traces
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from workbench.engine.columns import threads
 from workbench.engine.columns.codes import Codes
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import LimitError, ProcessError
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.events import Events
-from workbench.engine.process.groups import gather, offsets_of
+from workbench.engine.process.groups import gather
 from workbench.engine.process.loading.columns import GUESS
 from workbench.engine.process.loading.ordering import sort_cases
 from workbench.engine.process.loading.tables import open_table

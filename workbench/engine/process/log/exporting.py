@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.jobs import as_job
 from workbench.engine.process.events import Events
-from workbench.engine.process.groups import offsets_of
 from workbench.engine.process.loading.ordering import sort_cases
 from workbench.engine.process.loading.tables import is_xes
 from workbench.engine.process.log.base import LogBase, decoded, free_name

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from workbench.engine.process.groups import offsets_of
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.process.similarity.outline import Outline
 
 GRAM_LENGTH = 3

@@ -12,6 +12,7 @@ from workbench.engine.expressions import comparisons, literals, logic, syntax, t
 from workbench.engine.expressions.binder import ExpressionBinder, pointing_at
 from workbench.engine.expressions.conversions import a_kind
 from workbench.engine.expressions.functions import SCALARS, domain, kinds
+from workbench.engine.expressions.functions.registry import NEVER_THE_SAME
 from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Constant, Expr, apply
 from workbench.engine.streams.epl import clauses, keywords
@@ -19,11 +20,10 @@ from workbench.engine.streams.running.columns import constant_value
 from workbench.engine.tables import types
 
 _OPPOSITE = {"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-_VOLATILE = ("RAND", "DATE_NOW")
 
 
 def function_names() -> list[str]:
-    scalars = (name for name in SCALARS if name not in _VOLATILE)
+    scalars = (name for name in SCALARS if name not in NEVER_THE_SAME)
     return sorted({*keywords.AGGREGATES, "PREV", "COALESCE", *scalars, *domain.DECLARED})
 
 
@@ -55,7 +55,7 @@ class SqlBinder(ExpressionBinder):
         return logic.choose(self._test(node, True), tree.TRUE, unless_true)
 
     def call(self, node: syntax.Call) -> Expr:
-        if node.function in _VOLATILE:
+        if node.function in NEVER_THE_SAME:
             message = f"{node.function} would make a replay differ from the live run."
             raise QueryError(message, hint="Use the event's own time, or a bound value.")
         if node.function == "COALESCE" and node.arguments:

@@ -14,7 +14,8 @@ from workbench.engine.streams.feeds import summary
 from workbench.engine.streams.feeds.functions import Row
 from workbench.engine.streams.feeds.options import Options
 from workbench.engine.streams.feeds.outbox import Outbox
-from workbench.engine.streams.feeds.window import KEPT, Window
+from workbench.engine.streams.feeds.window import Window
+from workbench.engine.streams.latest import KEPT
 from workbench.engine.streams.times import Clock
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source

@@ -12,11 +12,11 @@ from workbench.engine.streams.feeds.joins import Join, Joins
 from workbench.engine.streams.feeds.options import Options
 from workbench.engine.streams.feeds.runs import Accepted, Runs
 from workbench.engine.streams.feeds.store import Store, Template
+from workbench.engine.streams.latest import KEPT
 
 if TYPE_CHECKING:
     from workbench.engine.streams.feeds.feed import Feed
 
-KEPT = 10_000
 MOST_ROWS = 10_000_000
 
 

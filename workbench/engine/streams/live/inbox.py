@@ -92,14 +92,18 @@ class Inbox:
             if self.events or self._tasks:
                 self._call_thread()
 
+    def refuse_in_subscriber(self, deed: str) -> None:
+        if self.is_worker:
+            raise StreamError(f"A subscriber cannot {deed}.", hint="Do that from another thread.")
+
     @contextlib.contextmanager
     def settled(self, deed: str | None = None) -> Iterator[None]:
         """Handle all that has come, and let nothing else happen meanwhile.
 
         A subscriber may look, but a `deed` is refused there, in the middle of a batch.
         """
-        if self.is_worker and deed is not None:
-            raise StreamError(f"A subscriber cannot {deed}.", hint="Do that from another thread.")
+        if deed is not None:
+            self.refuse_in_subscriber(deed)
         with self._work:
             if not self.is_worker:
                 self._work_off()

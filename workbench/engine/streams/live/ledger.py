@@ -8,7 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from workbench.engine.streams.actions import Dispatcher
+from workbench.engine.streams.actions.dispatcher import Dispatcher
 from workbench.engine.streams.latest import how_many
 from workbench.engine.streams.live.entrance import Entrance
 from workbench.engine.streams.live.inbox import Inbox

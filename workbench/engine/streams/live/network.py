@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from workbench.engine.errors import QueryError, StreamError, WorkbenchError
 from workbench.engine.streams import chaining
-from workbench.engine.streams.actions import Dispatcher
+from workbench.engine.streams.actions.dispatcher import Dispatcher
 from workbench.engine.streams.epl.fields import Layout
 from workbench.engine.streams.epl.keywords import MICROSECONDS
 from workbench.engine.streams.epl.planning import plan_rule

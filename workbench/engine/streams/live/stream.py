@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from workbench.engine.errors import QueryError, StreamError, suggest
-from workbench.engine.streams.actions import Dispatcher, Outlets
+from workbench.engine.streams.actions import Outlets
+from workbench.engine.streams.actions.dispatcher import Dispatcher
 from workbench.engine.streams.chaining import ANY_STREAM
 from workbench.engine.streams.epl.outline import Outline
 from workbench.engine.streams.epl.planning import outline_rules
@@ -227,7 +228,7 @@ class Stream(Ledger):
 
     def flush(self) -> None:
         """End the stream: sources stop, open windows give their rows, and actions finish."""
-        self.refuse_in_subscriber("flush its stream")
+        self.inbox.refuse_in_subscriber("flush its stream")
         self.attachments.flush()
         with self.inbox.settled():
             if not self.is_ended:
@@ -250,7 +251,7 @@ class Stream(Ledger):
 
     def close(self) -> None:
         """Stop without a flush: open windows stay open, in the checkpoint if there is one."""
-        self.refuse_in_subscriber("close its stream")
+        self.inbox.refuse_in_subscriber("close its stream")
         self.attachments.stop()
         with self.inbox.settled():
             was_flushed = self.is_ended
@@ -267,11 +268,6 @@ class Stream(Ledger):
     def checkpoint(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Save all state and the sources' positions, by default to the stream's own file."""
         return self.keeper.save(path)
-
-    def refuse_in_subscriber(self, deed: str) -> None:
-        if self.inbox.is_worker:
-            with self.inbox.settled(deed):
-                pass
 
     def raise_new_error(self) -> None:
         if self.network.errors and not self.inbox.is_worker:

@@ -33,7 +33,7 @@ class Conditions:
 
     def __init__(self, plan: Plan, pattern: Pattern, texts: Vocabulary) -> None:
         self._plan, self._pattern = plan, pattern
-        parts = [_conjuncts(condition) for condition in plan.conditions]
+        parts = [logic.conjuncts(condition) for condition in plan.conditions]
         self.own = [logic.all_of(list(filter(self._is_own, tests))) for tests in parts]
         self._across = [list(itertools.filterfalse(self._is_own, tests)) for tests in parts]
         self._lowering = _AcrossSteps(plan, texts)
@@ -144,12 +144,6 @@ class Conditions:
             or (names[one] and names[other] and not names[one] & names[other])
             for one, other in itertools.combinations(fields, 2)
         )
-
-
-def _conjuncts(condition: Expr) -> list[Expr]:
-    if tree.op_of(condition) != "and":
-        return [condition]
-    return [part for operand in condition.args for part in _conjuncts(operand)]
 
 
 class _AcrossSteps(Lowering):

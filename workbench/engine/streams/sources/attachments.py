@@ -40,7 +40,7 @@ class Attachments:
 
     def attach(self, reader: Reader, name: str | None) -> Attachment:
         stream = self._stream
-        stream.refuse_in_subscriber("attach a source")
+        stream.inbox.refuse_in_subscriber("attach a source")
         with self._attaching:
             self._check(reader)
             name = name or self._name_for(reader)
