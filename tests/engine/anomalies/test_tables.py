@@ -157,3 +157,11 @@ def test_aql_keeps_nulls_and_names_mistakes():
         wb.aql('RETURN ANOMALY_SCORE(["a"])')
     with pytest.raises(wb.QueryError, match="Did you mean `mad`"):
         wb.aql('RETURN ANOMALY_SCORE([1], "madd")')
+
+
+def test_columns_called_score_and_input_score_stay_apart():
+    rows = [{"value": value, "score": "own", "input_score": "earlier"} for value in (1, 3)]
+    found = wb.anomalies(rows, "value", by="score", method="zscore")
+    assert found.group_keys().to_pylist() == [{"input_input_score": "own"}]
+    event = wb.AnomalyDetector("value").update(rows[0])
+    assert (event["input_input_score"], event["input_score"]) == ("own", "earlier")

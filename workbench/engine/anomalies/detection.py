@@ -87,7 +87,7 @@ def anomalies(
         return Study(names, keys, clocks[0] if clocks else None, order, groups, verdict.take(order))
 
     scored = with_verdict(table, names, verdict.scores, marks, verdict.causes, verdict.expected)
-    return Anomalies(scored, method, threshold, study)
+    return Anomalies(scored, table.column_names, method, threshold, study)
 
 
 def _arrange(

@@ -14,6 +14,7 @@ from workbench.engine.anomalies.spread import RULES
 from workbench.engine.errors import AnomalyError
 from workbench.engine.jobs import default_memory_limit
 from workbench.engine.tables import coding
+from workbench.engine.tables.names import free_names
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
 
@@ -129,7 +130,7 @@ class AnomalyDetector:
             "cause": self.columns[cause] if is_anomaly else None,
             "expected": float(expected[cause, 0]) if is_scored else None,
         }
-        own = {f"input_{name}" if name in added else name: it for name, it in event.items()}
+        own = dict(zip(free_names(list(event), list(added)), event.values(), strict=True))
         return own | added
 
     def _advance(

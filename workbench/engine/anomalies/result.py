@@ -64,9 +64,15 @@ class Anomalies(Result):
     """The input's rows in order, with `score`, `is_anomaly`, `cause` and `expected`."""
 
     def __init__(
-        self, table: pa.Table, method: str, threshold: float, study: Callable[[], Study]
+        self,
+        table: pa.Table,
+        input_names: Sequence[str],
+        method: str,
+        threshold: float,
+        study: Callable[[], Study],
     ) -> None:
         super().__init__(table)
+        self._input_names = input_names
         self.method, self.threshold, self._make_study = method, threshold, study
 
     @functools.cached_property
@@ -92,11 +98,8 @@ class Anomalies(Result):
     def group_keys(self) -> pa.Table:
         """The `by` columns, with a row for each group."""
         rows = np.arange(len(self))[self.study.order][self.study.groups.offsets[:-1]]
-        places = [self._input_place(name) for name in self.study.by]
+        places = [self._input_names.index(name) for name in self.study.by]
         return self._table.select(places).take(rows)
-
-    def _input_place(self, name: str) -> int:
-        return self.names.index(f"input_{name}" if name in ADDED else name)
 
     def seasons(self) -> Result:
         """A row for each season that was found: the `by` columns, `column` and `period`."""
