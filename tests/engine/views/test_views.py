@@ -308,3 +308,10 @@ def test_a_column_that_has_only_had_nulls(store, workspace, collect):
     for x in (None, 5):
         store.write("t", [{"id": 2, "x": x}], mode="upsert")
         assert view.to_list() == wb.aql(query, tables).to_list()
+
+
+def test_rows_read_from_a_store_cannot_be_followed(store, workspace):
+    store.write("sales", [{"shop": "a"}])
+    query = "FOR s IN sales COLLECT a = s.shop RETURN a"
+    with pytest.raises(wb.QueryError, match="does not say when it changes"):
+        workspace.view("totals", query, {"sales": store.read("sales")})

@@ -113,13 +113,13 @@ def _follower(name: str, query: Query, catalog: Catalog, executions: Executions)
         hint = suggest(wanted, catalog.table_names(), "tables") or "Pass it in `tables=`."
         raise QueryError(f"There is no table named `{wanted}`.", span, hint=hint)
     source = catalog.tables[wanted]
-    # By module, so that a view of the one does not load the other.
-    match type(source).__module__:
-        case "workbench.engine.store.table":
+    # By name, so that a view of the one does not load the other.
+    match type(source).__module__, type(source).__name__:
+        case "workbench.engine.store.table", "StoredTable":
             from workbench.engine.views.of_tables import TableFollower
 
             return TableFollower(source, query, executions)
-        case "workbench.engine.streams.live.stream":
+        case "workbench.engine.streams.live.stream", "Stream":
             from workbench.engine.views.of_streams import StreamFollower
 
             return StreamFollower(source, query, executions)
