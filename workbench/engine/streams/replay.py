@@ -21,7 +21,7 @@ from workbench.engine.streams.running.columns import Rows
 from workbench.engine.streams.running.machine import END_OF_TIME
 from workbench.engine.streams.running.operator import Operator
 from workbench.engine.streams.running.shelf import JOINED_ROWS, Shelf, as_rows
-from workbench.engine.streams.running.taking import takeable
+from workbench.engine.streams.running.taking import takeable_chunks
 from workbench.engine.streams.times import LAST_TICK, Clock, time_array
 from workbench.engine.tables import coding, instants, types
 from workbench.engine.tables.source import MemoryScan, Source
@@ -208,4 +208,4 @@ def _in_order(table: pa.Table, order: np.ndarray | None) -> pa.Table:
 
 
 def _take(column: pa.ChunkedArray, order: np.ndarray) -> pa.ChunkedArray:
-    return pa.chunked_array(list(map(takeable, column.chunks))).take(order)
+    return takeable_chunks(column).take(order)

@@ -36,3 +36,11 @@ def test_windows_close_by_the_replay_clock(stream):
 def test_a_bad_speed(speed):
     with pytest.raises(wb.StreamError, match="speed"):
         wb.sources.replay([], speed=speed)
+
+
+def test_a_replay_reorders_the_bytes_of_polars(stream):
+    table = pl.DataFrame({"timestamp": [2, 1], "v": [b"second", b"first"]})
+    rule = stream.rule("SELECT v")
+    assert stream.attach(wb.sources.replay(table, speed=None)).wait(30)
+    stream.flush()
+    assert [row["v"] for row in rule.results().to_list()] == [b"first", b"second"]

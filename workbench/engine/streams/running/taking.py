@@ -58,6 +58,10 @@ def takeable(column: pa.Array) -> pa.Array:
     return column
 
 
+def takeable_chunks(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array(list(map(takeable, column.chunks)))
+
+
 def take(column: pa.Array, places: np.ndarray) -> pa.Array:
     """The places must lie in the column."""
     type, count = column.type, len(places)

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from workbench.engine.sorting.order import stable_order
 from workbench.engine.streams.running.operator import BATCH_ROWS
+from workbench.engine.streams.running.taking import takeable_chunks
 from workbench.engine.streams.sources.reader import POLL_SECONDS, Delivery, Reader
 from workbench.engine.streams.times import time_array
-from workbench.engine.tables import coding
 from workbench.engine.tables.source import Source
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class ReplayReader(Reader):
             order = stable_order(times.ticks[rows])
             rows = rows if order is None else rows[order]
             ticks, column = times.ticks[rows], table.column_names.index(clock.time)
-            plain = pa.table([_takeable(each) for each in table.columns], table.column_names)
+            plain = pa.table(list(map(takeable_chunks, table.columns)), table.column_names)
             self._table = plain.take(rows).set_column(
                 column, clock.time, time_array(ticks, times.type)
             )
@@ -83,8 +83,3 @@ class ReplayReader(Reader):
 
     def close(self) -> None:
         self._table = self._untimed = pa.table({})
-
-
-def _takeable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Arrow cannot reorder Polars' kind of text, alone or inside other types."""
-    return coding.plain(column) if "string_view" in str(column.type) else column
