@@ -77,9 +77,11 @@ def run(
             if not options.checkpoint:
                 stream.flush()
         finally:
-            stream.close()
-            watcher.report()
-            watcher.sum_up()
+            try:
+                stream.close()
+            finally:
+                watcher.report()
+                watcher.sum_up()
     if stream.rejected.total and not stream.entrance.accepted:
         raise WorkbenchError("Every event was rejected.", hint="See `--time` and `--unit`.")
 

@@ -422,3 +422,39 @@ def test_last_gives_the_end_of_each_record(last):
         assert read(last=last).to_list() == (everything[-last:] if last else [])
         with pytest.raises(wb.StreamError, match="`last`"):
             read(last=-1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "NAME a SELECT v; SELECT v + 1 AS v; SELECT v FROM rule_1",
+        "NAME rule_2 SELECT v; SELECT v + 1 AS v; SELECT v FROM rule_2",
+        "NAME events SELECT v + 1 AS v; SELECT v",
+    ],
+)
+def test_a_name_means_the_same_rule_live_and_in_a_replay(text):
+    events = [{"timestamp": 1, "v": 1}]
+    with wb.Stream(unit="s") as stream:
+        rule = stream.rule(text)
+        stream.push(events[0])
+        stream.flush()
+    assert wb.epl(text, {"events": events}, unit="s").to_list() == rule.results().to_list()
+
+
+def test_actions_finish_when_the_last_checkpoint_fails(tmp_path):
+    stream = wb.Stream(unit="s", checkpoint=tmp_path / "checkpoint")
+    stream.rule("SELECT v").error = wb.StreamError("It broke.")
+    with pytest.raises(wb.StreamError, match="has failed"):
+        stream.close()
+    assert stream.dispatcher._is_closed
+
+
+def test_closing_an_older_stream_does_not_hide_the_one_that_saves_regularly(tmp_path):
+    path = tmp_path / "checkpoint"
+    oldest = wb.Stream(unit="s", checkpoint=path)
+    replaced = wb.Stream(unit="s", checkpoint=path, checkpoint_every="1h")
+    oldest.close()
+    with wb.Stream(unit="s", checkpoint=path) as newest:
+        newest.rule("NAME kept SELECT v")
+    replaced.close()
+    assert list(wb.Stream(unit="s", checkpoint=path).rules) == ["kept"]

@@ -1,5 +1,8 @@
 """What becomes of a rule's rows, live and in a replay: actions, and events for other rules."""
 
+import itertools
+from collections.abc import Container
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -32,3 +35,8 @@ def as_events(name: str, outline: Outline, rows: pa.Table, clock: Clock) -> pa.T
     if clock.type in rows.column_names:
         return rows
     return rows.append_column(clock.type, pa.repeat(pa.scalar(name, types.STRING), len(rows)))
+
+
+def unused_name(taken: Container[str]) -> str:
+    """For a rule that has none."""
+    return next(name for n in itertools.count(1) if (name := f"rule_{n}") not in taken)

@@ -56,11 +56,11 @@ def run(
     """`given` names the tables that came with the call. No action runs unless all rules do."""
     outputs: dict[str, tuple[Outline, pa.Table]] = {}
     steps = []
-    for position, outline in enumerate(outline_rules(text, catalog.binds), 1):
+    for outline in outline_rules(text, catalog.binds):
         started = time.perf_counter()
         with located_in(text):
             rows = replay(outline, _source(outline, outputs, catalog, given, clock), clock, memo)
-        name = outline.name or f"rule_{position}"
+        name = outline.name or chaining.unused_name(outputs)
         outputs[name] = outline, rows
         seconds = time.perf_counter() - started
         steps.append(Step(f"replay {name}", "kernels", rows=len(rows), seconds=seconds))
@@ -83,7 +83,7 @@ def _source(
     clock: Clock,
 ) -> Source:
     name = outline.stream or "events"
-    if name in outputs:
+    if outline.stream in outputs:
         return Result(chaining.as_events(name, *outputs[name], clock))
     if name in chaining.ANY_STREAM and name not in given and len(given) == 1:
         name = given[0]

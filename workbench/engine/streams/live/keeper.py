@@ -69,7 +69,8 @@ class Keeper:
             self._was_flushed = was_flushed
             if self.path is not None:
                 self.save(None)
-                _writers.pop(self.path, None)
+                if _writers.get(self.path) is self:
+                    del _writers[self.path]
 
     def hand_over(self) -> None:
         """Save for the stream that takes the file over, unless the user has deleted it."""

@@ -1,7 +1,6 @@
 """A live stream of events, with any number of rules."""
 
 import datetime
-import itertools
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, Self
 from workbench.engine.errors import QueryError, StreamError, suggest
 from workbench.engine.streams.actions import Outlets
 from workbench.engine.streams.actions.dispatcher import Dispatcher
-from workbench.engine.streams.chaining import ANY_STREAM
+from workbench.engine.streams.chaining import ANY_STREAM, unused_name
 from workbench.engine.streams.epl.outline import Outline
 from workbench.engine.streams.epl.planning import outline_rules
 from workbench.engine.streams.live import options
@@ -102,8 +101,7 @@ class Stream(Ledger):
     def _add(self, outline: Outline, name: str | None) -> Rule:
         if (resumed := self.keeper.claim(outline, name)) is not None:
             return resumed
-        taken = {*self.network.rules, *self.keeper.dormant}
-        name = name or next(f"rule_{n}" for n in itertools.count(1) if f"rule_{n}" not in taken)
+        name = name or unused_name({*self.network.rules, *self.keeper.dormant})
         upstream = self._upstream(outline, name)
         if upstream is None:
             self.attachments.check_rule(outline, name)
@@ -256,8 +254,10 @@ class Stream(Ledger):
         with self.inbox.settled():
             was_flushed = self.is_ended
             self.end()
-        self.keeper.stop(was_flushed=was_flushed)
-        self.dispatcher.close()
+        try:
+            self.keeper.stop(was_flushed=was_flushed)
+        finally:
+            self.dispatcher.close()
 
     def __enter__(self) -> Self:
         return self
