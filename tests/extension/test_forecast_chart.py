@@ -135,3 +135,20 @@ def test_forecast_the_rest_of_a_ranking(sales):
     explorer.forecast_row = other.path
     total = explorer.pivot.value(other, None, "revenue")
     assert explorer.forecast.history.to_pandas().actual.sum() == pytest.approx(total)
+
+
+def test_a_backtest_is_drawn_around_a_missing_regressor():
+    price = np.random.default_rng(0).uniform(1, 2, 64)
+    days = pd.date_range("2026-01-01", periods=len(price))
+    table = pd.DataFrame({"day": days, "price": price, "sold": 100 - 20 * price})
+    table.loc[60:, "sold"] = np.nan
+    table.loc[57, "price"] = np.nan
+    chart = wb.explore(wb.forecast(table, 4, time="day", value="sold", regressors="price"))
+    chart.tab = "backtest"
+    lines = [it["x"] for it in chart._screen["figure"]["data"] if it["name"] == "forecast"]
+    assert [list(pd.to_datetime(line)) for line in lines] == [
+        list(days[47:52]),
+        list(days[51:56]),
+        list(days[[55, 56, 58, 59]]),
+    ]
+    assert "<img" in chart.static_html()

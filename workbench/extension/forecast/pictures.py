@@ -141,6 +141,10 @@ class _Canvas:
         places = int(first) + outline(values[int(first) : int(stop)], BUCKETS)
         return start + places, values[places]
 
+    def _known(self, start: int, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        steps, shown = self._thinned(start, values)
+        return steps[~np.isnan(shown)], shown[~np.isnan(shown)]
+
     def line(self, name: str, colour: str, start: int, values: np.ndarray, panel: int = 0) -> None:
         self.add(Layer("line", name, colour, *self._thinned(start, values), panel))
 
@@ -149,10 +153,10 @@ class _Canvas:
         if not len(figures[0]):
             return
         mean, lower, upper = (np.append(self._series.values[start - 1], it) for it in figures)
-        out, back = self._thinned(start - 1, upper), self._thinned(start - 1, lower)
+        out, back = self._known(start - 1, upper), self._known(start - 1, lower)
         steps, values = (np.append(a, b[::-1]) for a, b in zip(out, back, strict=True))
         self.add(Layer("band", f"{level:g}% interval", BAND, steps, values))
-        self.line("forecast", FORECAST, start - 1, mean)
+        self.add(Layer("line", "forecast", FORECAST, *self._known(start - 1, mean)))
 
     def picture(self) -> Picture:
         is_whole = self._first <= 0 and self._last >= len(self._series.values)
@@ -174,10 +178,16 @@ def of_forecast(
 def of_backtest(series: Series, horizon: int, level: float, span: list[Any] | None) -> Picture:
     canvas, steps = _Canvas(series, span, horizon), series.backtest(horizon, level).steps
     canvas.line(series.history.value, VALUE, 0, series.values)
-    for window in np.flatnonzero(steps["series"] == series.row).reshape(-1, horizon):
-        start = int(steps["period"][window[0]] - series.history.starts[0])
-        figures = (steps[name][window] for name in ("forecast", "lower", "upper"))
-        canvas.forecast(start, level, *figures)
+    rows = np.flatnonzero(steps["series"] == series.row)
+    starts = steps["period"][rows] - steps["step"][rows] + 1 - series.history.starts[0]
+    for start in np.unique(starts):
+        window = rows[starts == start]
+        # A step that lacks a regressor has no row.
+        figures = np.full((3, horizon), np.nan)
+        figures[:, steps["step"][window] - 1] = [
+            steps[name][window] for name in ("forecast", "lower", "upper")
+        ]
+        canvas.forecast(int(start), level, *figures)
     return canvas.picture()
 
 
