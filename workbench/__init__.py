@@ -14,13 +14,18 @@ from workbench.engine.errors import (
     DatabaseError,
     FileError,
     ForecastError,
+    GraphError,
     LimitError,
+    LLMError,
+    ModelError,
+    PlaceError,
     ProcessError,
     QueryError,
     SchemaError,
     StoreError,
     StreamError,
     TableError,
+    TextError,
     TimedOut,
     WorkbenchError,
 )
@@ -34,11 +39,20 @@ if TYPE_CHECKING:
     from workbench.engine.cubes.cube import Cube
     from workbench.engine.cubes.hierarchy import Hierarchy
     from workbench.engine.forecasting.forecast import Forecast, forecast
+    from workbench.engine.graphs.graph import Graph
+    from workbench.engine.llm.llm import LLM
+    from workbench.engine.models.model import Model
+    from workbench.engine.models.training import automl
     from workbench.engine.process.conformance.checker import ConformanceChecker
     from workbench.engine.process.log.log import EventLog
     from workbench.engine.process.models.model import ProcessModel
     from workbench.engine.process.similarity.library import ProcessLibrary
     from workbench.engine.schemas.schema import Schema
+    from workbench.engine.serving.backend import Backend
+    from workbench.engine.serving.onnx import OnnxModel
+    from workbench.engine.serving.registry import Registry
+    from workbench.engine.serving.tensorflow import TensorFlowServing
+    from workbench.engine.spatial.places import Places
     from workbench.engine.store.diff import diff
     from workbench.engine.store.store import Store
     from workbench.engine.streams.actions.outlets import Outlets
@@ -48,6 +62,7 @@ if TYPE_CHECKING:
     from workbench.engine.streams.ranges.unsorted_range import UnsortedRange
     from workbench.engine.tables.files import read
     from workbench.engine.tables.result import Result
+    from workbench.engine.text.text import Text
     from workbench.engine.workspace import Workspace, aql, default_workspace, epl, view
     from workbench.extension.explorer.widget import explore
     from workbench.extension.process.widget import ProcessMap
@@ -56,27 +71,37 @@ if TYPE_CHECKING:
 
 _MODULE_OF = {
     "AnomalyDetector": "workbench.engine.anomalies.detector",
+    "Backend": "workbench.engine.serving.backend",
     "ConformanceChecker": "workbench.engine.process.conformance.checker",
     "Cube": "workbench.engine.cubes.cube",
     "DiffView": "workbench.extension.store.widget",
     "EventLog": "workbench.engine.process.log.log",
     "Feed": "workbench.engine.streams.feeds.feed",
     "Forecast": "workbench.engine.forecasting.forecast",
+    "Graph": "workbench.engine.graphs.graph",
     "Hierarchy": "workbench.engine.cubes.hierarchy",
+    "LLM": "workbench.engine.llm.llm",
+    "Model": "workbench.engine.models.model",
+    "OnnxModel": "workbench.engine.serving.onnx",
     "Outlets": "workbench.engine.streams.actions.outlets",
+    "Places": "workbench.engine.spatial.places",
     "ProcessLibrary": "workbench.engine.process.similarity.library",
     "ProcessMap": "workbench.extension.process.widget",
     "ProcessModel": "workbench.engine.process.models.model",
+    "Registry": "workbench.engine.serving.registry",
     "Result": "workbench.engine.tables.result",
     "ResultTable": "workbench.extension.table.widget",
     "Schema": "workbench.engine.schemas.schema",
     "SortedRange": "workbench.engine.streams.ranges.sorted_range",
-    "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
     "Store": "workbench.engine.store.store",
     "Stream": "workbench.engine.streams.live.stream",
+    "TensorFlowServing": "workbench.engine.serving.tensorflow",
+    "Text": "workbench.engine.text.text",
+    "UnsortedRange": "workbench.engine.streams.ranges.unsorted_range",
     "Workspace": "workbench.engine.workspace",
     "anomalies": "workbench.engine.anomalies.detection",
     "aql": "workbench.engine.workspace",
+    "automl": "workbench.engine.models.training",
     "default_workspace": "workbench.engine.workspace",
     "diff": "workbench.engine.store.diff",
     "epl": "workbench.engine.workspace",
@@ -94,8 +119,10 @@ _KERNELS_OF = {
 }
 
 __all__ = [
+    "LLM",
     "AnomalyDetector",
     "AnomalyError",
+    "Backend",
     "Cancelled",
     "ConformanceChecker",
     "Cube",
@@ -107,14 +134,23 @@ __all__ = [
     "FileError",
     "Forecast",
     "ForecastError",
+    "Graph",
+    "GraphError",
     "Hierarchy",
+    "LLMError",
     "LimitError",
+    "Model",
+    "ModelError",
+    "OnnxModel",
     "Outlets",
+    "PlaceError",
+    "Places",
     "ProcessError",
     "ProcessLibrary",
     "ProcessMap",
     "ProcessModel",
     "QueryError",
+    "Registry",
     "Result",
     "ResultTable",
     "Schema",
@@ -125,12 +161,16 @@ __all__ = [
     "Stream",
     "StreamError",
     "TableError",
+    "TensorFlowServing",
+    "Text",
+    "TextError",
     "TimedOut",
     "UnsortedRange",
     "WorkbenchError",
     "Workspace",
     "anomalies",
     "aql",
+    "automl",
     "datasets",
     "default_workspace",
     "diff",

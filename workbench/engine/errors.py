@@ -84,6 +84,26 @@ class ForecastError(WorkbenchError):
     """A forecast cannot be made from these series or options, or a saved one cannot be read."""
 
 
+class ModelError(WorkbenchError):
+    """A model cannot be trained on these rows, predict from them, or be saved or loaded."""
+
+
+class TextError(WorkbenchError):
+    """Text cannot be analysed in this column, or with these options."""
+
+
+class LLMError(WorkbenchError):
+    """A language model cannot be reached, or its answer is not what was asked for."""
+
+
+class GraphError(WorkbenchError):
+    """A graph cannot be made from these edges, or is asked for something that it does not have."""
+
+
+class PlaceError(WorkbenchError):
+    """Coordinates or shapes are wrong, or the question about them is."""
+
+
 class LimitError(WorkbenchError):
     """The work would pass a limit of size, nesting or memory."""
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import pkgutil
 from typing import TYPE_CHECKING, Any
 
 from IPython.core.interactiveshell import ExecutionInfo, InteractiveShell
@@ -10,7 +11,7 @@ import workbench
 from workbench.engine import jobs
 from workbench.engine.errors import WorkbenchError
 from workbench.engine.tables.profile import Profile
-from workbench.extension import schema
+from workbench.extension import graphs, llm, models, schema, serving, spatial, text
 from workbench.extension.progress import watch_in_cell
 from workbench.extension.views.static import StaticColumn, html_table
 
@@ -51,6 +52,9 @@ def register(shell: InteractiveShell) -> None:
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
     by_name("workbench.engine.schemas.schema", "Schema", schema.bundle)
+    for package in (graphs, llm, models, serving, spatial, text):
+        for shown, display in package.DISPLAYS.items():
+            by_name(*shown.split(":"), functools.partial(views.show_with, display))
     for module, name in _PROCESS_TYPES.items():
         by_name(f"workbench.engine.process.{module}", name, lambda it: views.show(_process(it)))
     for module, name in {"stream": "Stream", "rule": "Rule"}.items():
@@ -82,6 +86,11 @@ class _CellViews:
     def show(self, view: View) -> Bundle:
         self._keep(view)
         return view._repr_mimebundle_()
+
+    def show_with(self, display: str, subject: Any) -> Any:
+        """`display` is the `module:name` of a function that gives a view or a static bundle."""
+        shown = pkgutil.resolve_name(display)(subject)
+        return shown if isinstance(shown, dict) else self.show(shown)
 
     def show_live(self, subject: Any) -> None:
         from workbench.extension.stream.widget import LiveView

@@ -1,1 +1,3 @@
 """Forecasts of many series at once."""
+
+QUERY_FUNCTIONS = ("FORECAST",)

@@ -1,1 +1,3 @@
 """Process mining: event logs, models, conformance and performance."""
+
+QUERY_FUNCTIONS = ("DISCOVER_PROCESS",)

@@ -1,7 +1,9 @@
 """The domain functions that queries can call, each with the module that defines it."""
 
+from workbench.engine import anomalies, forecasting, process, serving, spatial, text
+
 DOMAIN_FUNCTIONS = {
-    "ANOMALY_SCORE": "workbench.engine.anomalies.functions",
-    "DISCOVER_PROCESS": "workbench.engine.process.functions",
-    "FORECAST": "workbench.engine.forecasting.functions",
+    name: f"{package.__name__}.functions"
+    for package in (anomalies, forecasting, process, serving, spatial, text)
+    for name in package.QUERY_FUNCTIONS
 }

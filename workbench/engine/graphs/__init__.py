@@ -1,0 +1,1 @@
+"""Centrality, communities and paths of an edge table."""

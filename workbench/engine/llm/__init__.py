@@ -1,0 +1,1 @@
+"""Questions about processes, put to a language model."""

@@ -1,0 +1,1 @@
+"""Training, explaining and saving models of a table."""

@@ -1,0 +1,3 @@
+"""Points on the Earth: distance, clusters and containment."""
+
+QUERY_FUNCTIONS: tuple[str, ...] = ()

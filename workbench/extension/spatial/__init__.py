@@ -1,0 +1,3 @@
+"""How the objects of `engine.spatial` show in a notebook."""
+
+DISPLAYS: dict[str, str] = {}
