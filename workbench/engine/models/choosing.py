@@ -1,0 +1,93 @@
+"""Which columns a model can learn from, and how it reads each."""
+
+import contextlib
+import re
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.errors import ModelError
+from workbench.engine.models.inputs import (
+    CATEGORY,
+    FIRST_CODE,
+    GAP,
+    INSTANT,
+    NUMBER,
+    UNKNOWN,
+    Input,
+)
+from workbench.engine.tables import coding, types
+
+FEW_CATEGORIES, MOST_CATEGORIES = 32, 100_000
+# Text is an identifier when this share of the rows has a value of its own.
+OWN_VALUES = 0.95
+TEXTS_TRIED = 200
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|key|uuid)|index|rownames|unnamed: \d+)|.*[a-z](Id|ID)")
+_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
+CONSTANT, IDENTIFIER = "it never changes", "nearly every row has its own value"
+
+
+def choose_inputs(table: pa.Table) -> tuple[tuple[Input, ...], np.ndarray, dict[str, str]]:
+    """The inputs, their values, and why each other column is left out. No target is looked at."""
+    inputs, columns, ignored = [], [], {}
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        found = _consider(name, column)
+        if isinstance(found, str):
+            ignored[name] = found
+        elif (found[1] == found[1][0]).all() or np.isnan(found[1]).all():
+            ignored[name] = CONSTANT
+        else:
+            inputs.append(found[0])
+            columns.append(found[1])
+    if not inputs:
+        reasons = [f"`{name}`: {reason}." for name, reason in list(ignored.items())[:5]]
+        raise ModelError("There is no column to learn from.", hint=" ".join(reasons))
+    return tuple(inputs), np.ascontiguousarray(np.array(columns).T), ignored
+
+
+def _consider(name: str, column: pa.ChunkedArray) -> tuple[Input, np.ndarray] | str:
+    type = types.normalise(column.type)
+    if pa.types.is_nested(type) or type == types.BINARY:
+        return f"it holds {types.kind_of(type)} values"
+    if type == types.STRING or (pa.types.is_dictionary(column.type) and types.is_integer(type)):
+        return _consider_categories(name, column)
+    is_key = types.is_integer(type) and _ID_NAME.fullmatch(name)
+    if is_key and pc.count_distinct(coding.plain(column)).as_py() == len(column):
+        return IDENTIFIER
+    found = Input(
+        name, INSTANT if types.is_instant(type) else NUMBER, zone=getattr(type, "tz", None)
+    )
+    return found, found.read(column)
+
+
+def _consider_categories(name: str, column: pa.ChunkedArray) -> tuple[Input, np.ndarray] | str:
+    codes, values = coding.without_unused(coding.encode(column, name))
+    counts = np.bincount(codes) * values.is_valid().to_numpy(zero_copy_only=False)
+    is_unique = (counts == 1).sum() >= OWN_VALUES * counts.sum() > 0
+    if kind := _kind_spelt(name, values, is_unique):
+        with contextlib.suppress(ModelError):
+            found = Input(name, kind)
+            return found, found.read(pa.chunked_array([values]))[codes]
+    if is_unique:
+        return IDENTIFIER
+    # Among many categories, one that occurs once teaches nothing.
+    commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
+    kept = np.sort(commonest[counts[commonest] > (len(values) > FEW_CATEGORIES)])
+    found = Input(name, CATEGORY, tuple(map(str, values.take(kept).to_pylist())))
+    renumbered = np.where(values.is_null().to_numpy(zero_copy_only=False), GAP, UNKNOWN)
+    renumbered[kept] = FIRST_CODE + np.arange(len(kept))
+    return found, renumbered.astype(float)[codes]
+
+
+def _kind_spelt(name: str, values: pa.Array, is_unique: bool) -> str | None:
+    """What text may really be: ISO dates, or amounts, as opposed to codes made of digits."""
+    if types.normalise(values.type) != types.STRING:
+        return None
+    texts = [text for text in values.drop_null()[:TEXTS_TRIED].to_pylist() if text.strip()]
+    if texts and all(map(_ISO_DATE.match, texts)):
+        return INSTANT
+    if _ID_NAME.fullmatch(name):
+        return None
+    has_fractions = len(values) > FEW_CATEGORIES and any("." in text for text in texts)
+    return NUMBER if is_unique or has_fractions else None
