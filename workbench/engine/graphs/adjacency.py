@@ -1,0 +1,97 @@
+"""Each vertex's neighbours, end to end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.engine.columns.kernels import kernel, prefetch, signed
+
+# Kernels take an empty array for edges that all count 1.
+NO_AMOUNTS = np.empty(0)
+ADJACENCY = "int64[::1], uint32[::1], float64[::1]"
+EDGES_AHEAD = 16
+
+
+class Adjacency(NamedTuple):
+    offsets: np.ndarray
+    neighbours: np.ndarray
+    amounts: np.ndarray
+
+    @property
+    def vertex_count(self) -> int:
+        return len(self.offsets) - 1
+
+    def owners(self) -> np.ndarray:
+        """The vertex that each entry belongs to."""
+        return np.repeat(np.arange(self.vertex_count, dtype=np.uint32), np.diff(self.offsets))
+
+
+@kernel(f"void(uint32[::1], uint32[::1], float64[::1], {ADJACENCY})")
+def _group(
+    owners: np.ndarray,
+    others: np.ndarray,
+    given: np.ndarray,
+    ends: np.ndarray,
+    neighbours: np.ndarray,
+    amounts: np.ndarray,
+) -> None:
+    """`ends` starts as zeros, and `ends[vertex + 1]` is then the vertex's next free place."""
+    for owner in owners:
+        ends[owner + 1] += 1
+    start = 0
+    for at in range(1, len(ends)):
+        ends[at], start = start, start + ends[at]
+    last = len(owners) - 1
+    for edge in range(len(owners)):
+        prefetch(signed(ends.ctypes.data) + 8 * owners[min(edge + 2 * EDGES_AHEAD, last)] + 8)
+        coming = ends[owners[min(edge + EDGES_AHEAD, last)] + 1]
+        prefetch(signed(neighbours.ctypes.data) + 4 * coming)
+        place = ends[owners[edge] + 1]
+        ends[owners[edge] + 1] = place + 1
+        neighbours[place] = others[edge]
+        if len(given):
+            prefetch(signed(amounts.ctypes.data) + 8 * coming)
+            amounts[place] = given[edge]
+
+
+def group(count: int, owners: np.ndarray, others: np.ndarray, amounts: np.ndarray) -> Adjacency:
+    """Edges by their `owners`, which are below `count`."""
+    grouped = Adjacency(
+        np.zeros(count + 1, np.int64), np.empty_like(others), np.empty_like(amounts)
+    )
+    _group(owners, others, amounts, *grouped)
+    return grouped
+
+
+@kernel(f"int64({ADJACENCY}, boolean, int64[::1])")
+def _simplify(
+    offsets: np.ndarray,
+    neighbours: np.ndarray,
+    amounts: np.ndarray,
+    adding: bool,
+    places: np.ndarray,
+) -> int:
+    kept = start = 0
+    last = len(neighbours) - 1
+    for vertex in range(len(offsets) - 1):
+        first, stop = kept, offsets[vertex + 1]
+        for edge in range(start, stop):
+            prefetch(signed(places.ctypes.data) + 8 * neighbours[min(edge + EDGES_AHEAD, last)])
+            other = neighbours[edge]
+            place = places[other]
+            if place < first and other != vertex:
+                places[other], neighbours[kept] = kept, other
+                if len(amounts):
+                    amounts[kept] = amounts[edge]
+                kept += 1
+            elif place >= first and len(amounts):
+                both = amounts[place], amounts[edge]
+                amounts[place] = both[0] + both[1] if adding else min(both)
+        start, offsets[vertex + 1] = stop, kept
+    return kept
+
+
+def simplify(adjacency: Adjacency, *, adding: bool) -> Adjacency:
+    """Drop loops and merge parallel edges, in place, into their sum or else their least."""
+    kept = _simplify(*adjacency, adding, np.full(adjacency.vertex_count, -1, np.int64))
+    return Adjacency(adjacency.offsets, adjacency.neighbours[:kept], adjacency.amounts[:kept])
