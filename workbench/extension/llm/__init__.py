@@ -1,3 +1,6 @@
 """How the objects of `engine.llm` show in a notebook."""
 
-DISPLAYS: dict[str, str] = {}
+DISPLAYS = {
+    "workbench.engine.llm.results:Answers": "workbench.extension.llm.displays:answers_table",
+    "workbench.engine.llm.results:Preview": "workbench.extension.llm.displays:preview_page",
+}

@@ -1,0 +1,1 @@
+"""Where questions go, and how each provider is spoken to."""
