@@ -1,0 +1,1 @@
+"""Graph traversals and SHORTEST_PATH. Importing `binding` loads the kernels."""

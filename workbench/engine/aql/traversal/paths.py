@@ -1,0 +1,182 @@
+"""All the paths from some vertices, within a depth and a limit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from workbench.engine.aql.traversal import growth
+from workbench.engine.aql.traversal.arcs import Arcs
+from workbench.engine.aql.traversal.growth import CHILD, CONTEXT, DEPTH, EDGE, KEPT, PARENT, VERTEX
+from workbench.engine.aql.traversal.routes import Routes
+from workbench.engine.columns.offsets import offsets_of
+from workbench.engine.errors import LimitError
+from workbench.engine.jobs import current_job
+
+MOST_PATHS = 50_000_000
+BYTES_A_PATH = 64
+FIRST_CAPACITY = 1 << 12
+# One call of a judge sees about this many vertices, over all its paths.
+LARGEST_BATCH = 1 << 21
+# With "global", the bits that say which vertices each start has seen.
+MOST_VISITED_BITS = 1 << 28
+
+
+@dataclass(frozen=True)
+class Paths:
+    """Some nodes of a tree, in order."""
+
+    nodes: np.ndarray
+    chosen: np.ndarray
+
+    @classmethod
+    def of_routes(cls, routes: Routes) -> Paths:
+        nodes = np.zeros((growth.FIELDS, len(routes.pairs)), np.int32)
+        nodes[CONTEXT], nodes[VERTEX], nodes[EDGE] = routes
+        return cls(nodes, np.arange(len(routes.pairs), dtype=np.int32))
+
+    def __len__(self) -> int:
+        return len(self.chosen)
+
+    def last(self, field: int) -> np.ndarray:
+        return self.nodes[field].take(self.chosen)
+
+    def offsets(self, field: int) -> np.ndarray:
+        return offsets_of(self.last(DEPTH) + (field == VERTEX))
+
+    def every(self, field: int, offsets: np.ndarray) -> np.ndarray:
+        """The vertices or edges of all paths, end to end."""
+        values = np.empty(offsets[-1], np.int32)
+        growth.unfold(self.nodes, field, self.chosen, offsets, values)
+        return values
+
+
+# Gives the positions of those paths on which a condition holds.
+type Judge = Callable[[Paths], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """With `most`, only that many paths from each start are sure to be found, the first ones."""
+
+    least_depth: int
+    most_depth: int
+    unique: int
+    depth_first: bool
+    prune: Judge | None = None
+    keep: Judge | None = None
+    most: int | None = None
+
+
+def most_paths() -> int:
+    return min(MOST_PATHS, current_job().memory_limit // BYTES_A_PATH)
+
+
+def too_many_paths() -> LimitError:
+    return LimitError(
+        f"The traversal takes more than {most_paths():,} paths.",
+        hint="Lower its depth, or add a PRUNE or a LIMIT. To reach each vertex once, add"
+        ' `OPTIONS { order: "bfs", uniqueVertices: "global" }`.',
+    )
+
+
+class PathTree:
+    """The paths from each of `starts`, whose position is their context. -1 is no vertex."""
+
+    def __init__(self, arcs: Arcs, edges: int, starts: np.ndarray, rules: Rules) -> None:
+        self._arcs = arcs
+        self._rules = rules
+        self._vertices = vertices = len(arcs.offsets) - 1
+        self._nodes = np.empty((growth.FIELDS, 0), np.int32)
+        self._progress = np.zeros((3, len(starts)), np.int64)
+        self._progress[growth.VISITING] = -1
+        # Without a limit, the order in which the tree grows makes no difference.
+        self._deepens = rules.depth_first and rules.most is not None
+        group, marks = max(len(starts), 1), max(vertices, edges) + 1
+        if rules.unique == growth.ALL_VERTICES:
+            group = min(group, MOST_VISITED_BITS // (vertices + 1) + 1)
+            marks = group * vertices // 8 + 1
+        self._marks = np.zeros(marks, np.uint8)
+        self._state = state = np.zeros(growth.STATE_WORDS, np.int64)
+        state[growth.UNIQUE], state[growth.GROUP], state[growth.MARKED] = rules.unique, group, -1
+        state[growth.LEAST_DEPTH], state[growth.MOST_DEPTH] = rules.least_depth, rules.most_depth
+        state[growth.MOST_KEPT] = MOST_PATHS + 1 if rules.most is None else rules.most
+        state[growth.JUDGED] = bool(rules.prune or rules.keep)
+        for first in range(0, len(starts), group):
+            contexts = first + np.flatnonzero(starts[first : first + group] >= 0)
+            self._grow_from(contexts, starts[contexts])
+
+    @property
+    def _size(self) -> int:
+        return int(self._state[growth.SIZE])
+
+    def paths(self) -> Paths:
+        if self._rules.depth_first:
+            return Paths(self._nodes, growth.kept_depth_first(self._nodes, self._size))
+        return Paths(self._nodes, np.flatnonzero(self._nodes[KEPT, : self._size]).astype(np.int32))
+
+    def _grow_from(self, contexts: np.ndarray, vertices: np.ndarray) -> None:
+        job, state, first = current_job(), self._state, self._size
+        self._plant(contexts, vertices)
+        grow = growth.deepen if self._deepens else growth.widen
+        judged, is_finished = first, False
+        while not is_finished or judged < self._size:
+            job.report(f"Following paths ({self._size:,} so far)")
+            self._make_room(max(self._size, state[growth.ROOM_WANTED]))
+            if state[growth.JUDGED]:
+                self._judge(judged)
+            judged, state[growth.WORK] = self._size, 0
+            # Batches grow with the tree, so that a LIMIT that is soon met wastes little.
+            most_new = LARGEST_BATCH if self._rules.keep is None else max(judged, FIRST_CAPACITY)
+            is_finished = grow(self._nodes, *self._arcs, self._marks, self._progress, state, most_new)
+            if not state[growth.JUDGED]:
+                judged = self._size
+        self._make_room(self._size)
+        if self._rules.unique == growth.ALL_VERTICES and contexts.size < self._progress.shape[1]:
+            self._marks[self._bits(first) >> 3] = 0
+
+    def _plant(self, contexts: np.ndarray, vertices: np.ndarray) -> None:
+        first, rules = self._size, self._rules
+        self._make_room(first + len(contexts))
+        roots = self._nodes[:, first : first + len(contexts)]
+        roots[PARENT], roots[EDGE], roots[DEPTH] = -1, -1, 0
+        roots[VERTEX], roots[CONTEXT], roots[KEPT] = vertices, contexts, rules.least_depth == 0
+        roots[CHILD] = growth.OPEN if rules.most_depth else growth.CLOSED
+        self._state[growth.SIZE] += len(contexts)
+        if self._deepens:
+            self._progress[growth.VISITING, contexts] = first + np.arange(len(contexts))
+        else:
+            self._progress[growth.FOUND, contexts] = roots[KEPT]
+        if rules.unique == growth.ALL_VERTICES:
+            bits = self._bits(first)
+            np.bitwise_or.at(self._marks, bits >> 3, (1 << (bits & 7)).astype(np.uint8))
+
+    def _bits(self, first: int) -> np.ndarray:
+        nodes = self._nodes[:, first : self._size]
+        slots = nodes[CONTEXT].astype(np.int64) % self._state[growth.GROUP]
+        return slots * self._vertices + nodes[VERTEX]
+
+    def _make_room(self, size: int) -> None:
+        if self._size > most_paths():
+            raise too_many_paths()
+        if size > self._nodes.shape[1]:
+            # Pages that are never written cost nothing, so growing far saves copying.
+            capacity = max(min(16 * size, most_paths() + FIRST_CAPACITY), size, FIRST_CAPACITY)
+            nodes = np.empty((growth.FIELDS, capacity), np.int32)
+            nodes[:, : self._size] = self._nodes[:, : self._size]
+            self._nodes = nodes
+
+    def _judge(self, first: int) -> None:
+        nodes, rules = self._nodes, self._rules
+        new = np.arange(first, self._size, dtype=np.int32)
+        longest = int(nodes[DEPTH, first : self._size].max(initial=0))
+        batch_size = max(LARGEST_BATCH // (longest + 1), 1)
+        for start in range(0, len(new), batch_size):
+            batch = new[start : start + batch_size]
+            if rules.prune and len(asked := batch[nodes[CHILD, batch] == growth.OPEN]):
+                nodes[CHILD, asked[rules.prune(Paths(nodes, asked))]] = growth.CLOSED
+            if rules.keep and len(asked := batch[nodes[KEPT, batch] == 1]):
+                dropped = np.delete(asked, rules.keep(Paths(nodes, asked)))
+                nodes[KEPT, dropped] = 0
+                if not self._deepens:  # `widen` has counted them already
+                    np.subtract.at(self._progress[growth.FOUND], nodes[CONTEXT, dropped], 1)
