@@ -28,7 +28,7 @@ class Client:
         library = "anthropic" if provider.name == ANTHROPIC else "openai"
         self._library = import_extra(library, extra="llm", purpose="Asking a language model")
         transport = importlib.import_module("workbench.engine.llm.providers.transport")
-        http = transport.http_client(provider, timeout)
+        http = transport.HttpClient(provider, timeout)
         weakref.finalize(self, http.close)
         self._create = self._open(
             api_key=_STAND_IN_KEY, http_client=http, timeout=timeout, max_retries=0

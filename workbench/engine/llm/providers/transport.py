@@ -1,5 +1,6 @@
 """The HTTP client under the official ones. Import it only after them: they bring `httpx2`."""
 
+import contextlib
 import os
 import time
 from collections.abc import Iterator
@@ -10,6 +11,11 @@ import httpx2
 from workbench.engine.llm.providers.provider import AZURE, OPENAI, Provider
 
 MAX_REPLY_BYTES = 4 << 20
+_USUAL_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "Accept-Encoding": "identity",
+}
 _KEPT_HEADERS = ("user-agent", "anthropic-version")
 _OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
@@ -34,29 +40,35 @@ class _BoundedStream(httpx2.SyncByteStream):
         self._stream.close()
 
 
-def http_client(provider: Provider, timeout: float) -> httpx2.Client:
-    def set_headers(request: httpx2.Request) -> None:
-        # The official clients add headers from the environment, whichever server they talk to.
-        kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
-        usual = {
-            "Host": request.url.netloc.decode(),
-            "Content-Type": "application/json",
-            "Content-Length": str(len(request.read())),
-            "Accept": "application/json",
-            "Accept-Encoding": "identity",
-        }
-        request.headers = httpx2.Headers(usual | kept | _credentials(provider))
-        request.extensions["deadline"] = time.monotonic() + timeout
+class HttpClient(httpx2.Client):
+    """Sends a copy of each request with headers of our own.
 
-    def bound(response: httpx2.Response) -> None:
-        response.stream = _BoundedStream(response.stream, response.request.extensions["deadline"])
+    The official clients add headers from the environment, whichever server they talk to. And the
+    request that they keep, log and put in their errors never has the key.
+    """
 
-    return httpx2.Client(
-        event_hooks={"request": [set_headers], "response": [bound]},
-        follow_redirects=False,
+    def __init__(self, provider: Provider, timeout: float) -> None:
         # A proxy from the environment could read whatever is not encrypted.
-        trust_env=provider.url.startswith("https:") and not provider.is_local,
-    )
+        super().__init__(trust_env=provider.url.startswith("https:") and not provider.is_local)
+        self._provider, self._seconds = provider, timeout
+
+    def send(self, request: httpx2.Request, *, stream: bool = False, **_: Any) -> httpx2.Response:
+        kept = {name: request.headers[name] for name in _KEPT_HEADERS if name in request.headers}
+        copy = httpx2.Request(
+            request.method,
+            request.url,
+            headers=_USUAL_HEADERS | kept | _credentials(self._provider),
+            content=request.read(),
+            extensions=request.extensions,
+        )
+        deadline = time.monotonic() + self._seconds
+        response = super().send(copy, stream=True, follow_redirects=False)
+        response.request, response.next_request = request, None
+        response.stream = _BoundedStream(response.stream, deadline)
+        if not stream:
+            with contextlib.closing(response):
+                response.read()
+        return response
 
 
 def _credentials(provider: Provider) -> dict[str, str]:
