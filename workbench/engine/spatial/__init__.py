@@ -1,3 +1,11 @@
 """Points on the Earth: distance, clusters and containment."""
 
-QUERY_FUNCTIONS: tuple[str, ...] = ()
+QUERY_FUNCTIONS = (
+    "GEO_AREA",
+    "GEO_CONTAINS",
+    "GEO_DISTANCE",
+    "GEO_EQUALS",
+    "GEO_INTERSECTS",
+    "GEO_IN_RANGE",
+    "IS_IN_POLYGON",
+)
