@@ -24,6 +24,7 @@ from workbench.engine.expressions.conversions import (
 )
 from workbench.engine.expressions.functions import SCALARS, arrays, domain, kinds, objects
 from workbench.engine.expressions.functions.registry import (
+    MODEL,
     Fixed,
     Function,
     WrongArgument,
@@ -132,7 +133,19 @@ class ExpressionBinder(ABC):
                 return self._quantified(node)
             case syntax.ArrayTest():
                 return self._array_test(node)
-        return self.resolve(node)
+        value = self.resolve(node)
+        if isinstance(value, tree.BoundModel):
+            raise QueryError("A model is not a value.", hint="Write `PREDICT(@model, row)`.")
+        return value
+
+    def model(self, function: str, node: Node) -> Any:
+        """The model that an argument names."""
+        if isinstance(node, syntax.Bind):
+            with pointing_at(node.span):
+                if isinstance(value := self.resolve(node), tree.BoundModel):
+                    return value.model
+        hint = 'Bind one from `wb.automl`, a back end, or `registry["name"]`.'
+        raise QueryError(f"{function} needs {MODEL.wanted} here.", node.span, hint=hint)
 
     def condition(self, node: Node) -> Expr:
         """Whether a value is truthy. The operands of AND and OR may then differ in type."""
@@ -225,6 +238,8 @@ class ExpressionBinder(ABC):
 
     def _argument(self, function: Function[Any], position: int, node: Node) -> Any:
         reader = function.reader(position)
+        if reader is MODEL:
+            return self.model(function.name, node)
         if isinstance(reader, Fixed):
             return self._fixed(function, reader, self.bind(node), node)
         with pointing_at(node.span):

@@ -37,6 +37,14 @@ def from_literal(value: bool | int | float | str | None) -> Constant:
 
 def from_python(value: Any, name: str) -> Expr:
     """The constant for a value that the user bound to `name`."""
+    if not hasattr(type(value), "predict_table"):
+        return _constant(value, name)
+    # A registry's model follows new versions, but a query must keep to one.
+    model = value.pinned() if hasattr(value, "pinned") else value
+    return tree.BoundModel(types.NULL, model=model)
+
+
+def _constant(value: Any, name: str) -> Expr:
     try:
         return _from_python(value, name)
     except TableError as error:
@@ -50,7 +58,7 @@ def _from_python(value: Any, name: str) -> Expr:
     if value is None or type(value) in (bool, int, float, str):
         return from_literal(value)
     if isinstance(value, Mapping):
-        return tree.make_object({str(key): from_python(value[key], name) for key in value})
+        return tree.make_object({str(key): _constant(value[key], name) for key in value})
     if isinstance(value, _SEQUENCES):
         value = pd.Series(list(value), dtype=object)
     elif isinstance(value, (np.ndarray, pd.api.extensions.ExtensionArray)):

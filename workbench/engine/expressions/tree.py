@@ -7,6 +7,7 @@ import itertools
 import re
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import pyarrow as pa
 
@@ -110,6 +111,13 @@ class Computed(Expr):
     """Python's `compute` takes an Arrow array for each argument, and gives one."""
 
     compute: Callable[..., pa.Array] = field(kw_only=True)
+
+
+@dataclass(frozen=True)
+class BoundModel(Expr):
+    """A model that the user bound. It is no value, and only an argument of PREDICT."""
+
+    model: Any = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

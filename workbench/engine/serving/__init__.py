@@ -1,3 +1,3 @@
 """The registry of models, and the back ends that run them."""
 
-QUERY_FUNCTIONS: tuple[str, ...] = ()
+QUERY_FUNCTIONS = ("PREDICT", "PREDICT_PROBABILITY")

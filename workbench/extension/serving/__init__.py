@@ -1,3 +1,9 @@
 """How the objects of `engine.serving` show in a notebook."""
 
-DISPLAYS: dict[str, str] = {}
+_ENGINE, _PAGES = "workbench.engine.serving", "workbench.extension.serving.pages"
+
+DISPLAYS = {
+    f"{_ENGINE}.registry:Registry": f"{_PAGES}:registry_page",
+    f"{_ENGINE}.served:ServedModel": f"{_PAGES}:served_page",
+    f"{_ENGINE}.backend:Backend": f"{_PAGES}:backend_page",
+}

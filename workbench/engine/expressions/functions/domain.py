@@ -23,6 +23,10 @@ _DEFINED: Functions[Computation] = Functions()
 define = _DEFINED.define
 
 
+class FunctionFailed(QueryError):
+    """A domain function refused some rows. Its own error is the cause."""
+
+
 class Computation(NamedTuple):
     """`compute` takes an array for each of `args`, nulls included, and gives one of `type`.
 
@@ -78,4 +82,4 @@ class _Batches:
             raise
         except WorkbenchError as error:
             message = f"{self._call.function} failed. {error.message}"
-            raise QueryError(message, self._call.span, hint=error.hint) from error
+            raise FunctionFailed(message, self._call.span, hint=error.hint) from error

@@ -43,6 +43,8 @@ def _on_or_off(flag: Expr) -> Cases:
 
 type Reader = Callable[[Expr], Expr] | Fixed
 
+# The function gets the model itself.
+MODEL = Fixed("a bound model, like `@model`,", object)
 FIXED_TEXT = Fixed("a string", str)
 FLAG = Fixed("true or false", (int, type(None)), _on_or_off)
 # The string and date functions give null for any null argument.

@@ -1,13 +1,15 @@
 """From a rule's outline and its stream's columns to a plan."""
 
 import contextlib
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.engine.errors import QueryError, Span
 from workbench.engine.expressions import logic, syntax, tree
 from workbench.engine.expressions.conversions import convert
-from workbench.engine.expressions.functions import kinds
+from workbench.engine.expressions.functions import domain, kinds
+from workbench.engine.expressions.functions.registry import MODEL
 from workbench.engine.expressions.program import fits_a_register
 from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Column, Expr, Variable
@@ -130,6 +132,8 @@ class RuleBinder(SqlBinder):
     def call(self, node: syntax.Call) -> Expr:
         if node.function == "PREV":
             return self._previous(node)
+        if _takes_a_model(node):
+            return self._prediction(node)
         if node.function not in keywords.AGGREGATES:
             return super().call(node)
         if self._place.kind == "WHERE":
@@ -148,6 +152,24 @@ class RuleBinder(SqlBinder):
         reading = Reading(aggregate.function, name, step, aggregate.value, aggregate.setting)
         return aggregate.then(self.read(reading, aggregate.type))
 
+    def _prediction(self, node: syntax.Call) -> Expr:
+        domain.load(node.function).check_count(len(node.arguments))
+        model, row, *rest = node.arguments
+        row = _spelt_out(row, self.model(node.function, model).features)
+        value = super().call(dataclasses.replace(node, arguments=(model, row, *rest)))
+        # A model would fill in a field that the stream lacks, and so make up a prediction.
+        return tree.Constant(value.type) if self._reads_unseen(self.bind(row)) else value
+
+    def _reads_unseen(self, value: Expr) -> bool:
+        readings, paths = self.readings, self.fields.paths
+        for variable in value.variables:
+            if variable in readings:
+                if self._reads_unseen(readings[variable].value):
+                    return True
+            elif any(paths[variable][: len(path)] == path for path in self.fields.unseen):
+                return True
+        return False
+
     def _counts_events(self, node: syntax.Call) -> bool:
         if node.function != "COUNT" or len(node.arguments) != 1:
             return False
@@ -156,7 +178,9 @@ class RuleBinder(SqlBinder):
         return is_step or isinstance(argument, clauses.Everything)
 
     def _step_covered(self, node: syntax.Call) -> int:
-        shortest = 1 if self._counts_events(node) else 2
+        # A step's bare name stands for its events in COUNT and in PREDICT.
+        is_bare = self._counts_events(node) or any(map(_takes_a_model, node.walk()))
+        shortest = 1 if is_bare else 2
         for argument in node.arguments:
             for path in filter(None, map(path_of, argument.walk())):
                 if len(path) >= shortest and path[0] in self._positions:
@@ -176,3 +200,23 @@ class RuleBinder(SqlBinder):
         with self.standing_in(Place("argument", place.step)):
             value = self.bind(node.arguments[0])
         return tree.NULL if tree.is_null_constant(value) else self.latest(EVERY_STEP, value)
+
+
+def _takes_a_model(node: Node) -> bool:
+    if not isinstance(node, syntax.Call) or node.function not in domain.DECLARED:
+        return False
+    return MODEL in domain.load(node.function).readers
+
+
+def _spelt_out(row: Node, features: Sequence[str]) -> Node:
+    """`*`, a step or a field that holds objects, as an object of just the features."""
+    span = row.span
+    values: Iterator[Node]
+    if isinstance(row, clauses.Everything):
+        values = (syntax.Name(span, name) for name in features)
+    elif path_of(row) is not None:
+        values = (syntax.Attribute(span, row, name, span) for name in features)
+    else:
+        return row
+    keys = (syntax.Literal(span, name) for name in features)
+    return syntax.ObjectLiteral(span, tuple(zip(keys, values, strict=True)))

@@ -20,7 +20,7 @@ class Among(Node):
 
 @dataclass(frozen=True, eq=False)
 class Everything(Node):
-    """The `*` of `SELECT *` and `COUNT(*)`."""
+    """The `*` of `SELECT *`, `COUNT(*)` and `PREDICT(@model, *)`."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -243,6 +243,15 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
             raise QueryError("Only COUNT takes `*`.", span_of(star))
         return self.call(name, None, (clauses.Everything(span_of(star)),), close)
 
+    def everything(self, star: Token) -> Node:
+        return clauses.Everything(span_of(star))
+
+    def object(self, open: Token, *parts: Any) -> Node:
+        return syntax.ObjectLiteral(span_of(open, parts[-1]), parts[:-1])
+
+    def entry(self, key: Token, value: Node | None) -> tuple[Node, Node]:
+        return self.string(key), value or self.name(key)
+
     def parenthesised(self, value: Node, close: Token) -> Node:
         return value
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.errors import LimitError, QueryError, Span, WorkbenchError
 from workbench.engine.expressions import syntax, tree
+from workbench.engine.expressions.binder import pointing_at
 from workbench.engine.expressions.tree import Expr
 from workbench.engine.streams.epl import clauses, keywords
 from workbench.engine.streams.epl.binder import Place, RuleBinder
@@ -35,7 +36,8 @@ def outline_rules(text: str, bind: Mapping[str, Any] | None) -> list[Outline]:
         catalog = Catalog({}, bind or {})
         for node in (node for rule in rules for node in rule.walk()):
             if isinstance(node, syntax.Bind):  # read now, as the variable may change later
-                SqlBinder(catalog).bind(node)
+                with pointing_at(node.span):
+                    catalog.constant(node.name)
         catalog.binds = {}
         return [outline_rule(text, rule, SqlBinder(catalog)) for rule in rules]
 

@@ -46,6 +46,8 @@ class SqlBinder(ExpressionBinder):
                 return self.catalog.constant(node.name)
             case clauses.Duration():
                 return Constant(types.DURATION, value=node.microseconds)
+            case clauses.Everything():
+                raise QueryError("Only COUNT and PREDICT take `*`.")
         raise QueryError("This must be a literal or a bound value.", hint="Text goes in 'quotes'.")
 
     def _bind(self, node: Node) -> Expr:

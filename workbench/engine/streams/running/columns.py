@@ -11,16 +11,20 @@ from workbench.engine.aql.failures import EvaluationError, in_users_words
 from workbench.engine.errors import StreamError
 from workbench.engine.expressions import literals, sql
 from workbench.engine.expressions.callbacks import CallingDatabase
-from workbench.engine.expressions.tree import Expr, Variable
+from workbench.engine.expressions.functions.domain import FunctionFailed
+from workbench.engine.expressions.tree import Computed, Constant, Expr, Variable
 from workbench.engine.jobs import default_memory_limit
 from workbench.engine.tables import types
 from workbench.engine.tables.storage import from_stored, normalise_array, to_stored
 
 MOST_FAILURES_A_BATCH = 200
+_PLAIN_TYPES = (types.NULL, types.BOOL, types.INTEGER, types.FLOAT, types.STRING)
 
 
 class CannotCompute(StreamError):
-    """An expression fails on the values of some event."""
+    """An expression fails on the values of some event, or of all where a server is down."""
+
+    concerns_all_rows = False
 
 
 def failures_among(count: int, attempt: Callable[[np.ndarray], object]) -> dict[int, CannotCompute]:
@@ -32,6 +36,8 @@ def failures_among(count: int, attempt: Callable[[np.ndarray], object]) -> dict[
         try:
             attempt(places)
         except CannotCompute as error:
+            if error.concerns_all_rows:
+                return dict.fromkeys(range(count), error)
             if len(failures) == MOST_FAILURES_A_BATCH:
                 raise
             if len(places) == 1:
@@ -99,19 +105,40 @@ def _database() -> CallingDatabase:
 
 
 def on_duckdb(expr: Expr, rows: Rows) -> pa.Array:
+    try:
+        with in_users_words():
+            return _call(expr, rows) if isinstance(expr, Computed) else _select(expr, rows)
+    except (EvaluationError, FunctionFailed) as error:
+        failure = CannotCompute(error.message, hint=error.hint)
+        failure.concerns_all_rows = getattr(error.__cause__, "concerns_all_rows", False)
+        raise failure from None
+
+
+def _call(call: Computed, rows: Rows) -> pa.Array:
+    """Python is called directly, as handing a function to DuckDB takes longer than most do."""
+
+    def values(arg: Expr) -> pa.Array:
+        if isinstance(arg, Constant) and arg.type in _PLAIN_TYPES:
+            return pa.repeat(pa.scalar(arg.value, arg.type), rows.count)
+        is_flat = isinstance(arg, Variable) and not pa.types.is_nested(arg.type)
+        return rows.plain(arg) if is_flat else on_duckdb(arg, rows)  # type: ignore[arg-type]
+
+    if not rows.count:
+        return pa.nulls(0, call.type)
+    return normalise_array(call.compute(*map(values, call.args)), call.type)
+
+
+def _select(expr: Expr, rows: Rows) -> pa.Array:
     columns = {"place": pa.chunked_array([np.arange(rows.count)])}
     selected = ["place"]
     for variable in expr.variables:
         name = sql.name_of(variable)
         columns[name] = to_stored(pa.chunked_array([rows[variable]]), variable.type)
         selected.append(f"{sql.adapt(name, variable.type)} AS {name}")
-    try:
-        with in_users_words(), _database().session() as session:
-            source = f"(SELECT {', '.join(selected)} FROM {session.register(pa.table(columns))})"
-            order = " ORDER BY place" if sql.reads_a_table(expr) else ""
-            stored = session.run(f"SELECT {sql.render(expr, session)} FROM {source}{order}")
-    except EvaluationError as error:
-        raise CannotCompute(error.message, hint=error.hint) from None
+    with _database().session() as session:
+        source = f"(SELECT {', '.join(selected)} FROM {session.register(pa.table(columns))})"
+        order = " ORDER BY place" if sql.reads_a_table(expr) else ""
+        stored = session.run(f"SELECT {sql.render(expr, session)} FROM {source}{order}")
     return from_stored(stored[0], expr.type).combine_chunks()
 
 
