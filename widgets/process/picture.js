@@ -1,7 +1,7 @@
 // The map or the model. The kernel draws it, and this shows it and lets its parts be chosen.
 
 import { h, obey } from "../shared/dom.js";
-import { viewport } from "./viewport.js";
+import { viewport } from "../shared/viewport.js";
 
 const [SHORTEST, TALLEST] = [440, 820];
 const HELP = "N and P go through the parts, Enter selects, arrows pan, + and - zoom, 0 fits.";

@@ -1,6 +1,6 @@
 // Panning and zooming. The wheel zooms only with Ctrl or a pinch, so that the notebook scrolls.
 
-import { h, iconButton, obey } from "../shared/dom.js";
+import { h, iconButton, obey } from "./dom.js";
 
 const PADDING = 10;
 const ZOOM_STEP = 1.3;
