@@ -1,3 +1,15 @@
 """Words, entities, sentiment and summaries of text columns."""
 
-QUERY_FUNCTIONS: tuple[str, ...] = ()
+QUERY_FUNCTIONS = (
+    "ENTITIES",
+    "KEYWORDS",
+    "LANGUAGE",
+    "LEMMAS",
+    "MODALITY",
+    "PARTS_OF_SPEECH",
+    "SENTENCES",
+    "SENTIMENT",
+    "SUMMARY",
+    "TOKENS",
+    "WITHOUT_STOP_WORDS",
+)

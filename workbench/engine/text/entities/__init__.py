@@ -1,0 +1,1 @@
+"""People, organisations, places, dates, times, money and addresses in text."""

@@ -1,0 +1,157 @@
+"""The classes of each token, which the rules in words/entities.toml speak of."""
+
+import functools
+import zoneinfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.tables import types
+from workbench.engine.text import scanner, wordlists
+from workbench.engine.text.corpus import Corpus
+from workbench.engine.text.languages import stop_words
+from workbench.engine.text.tokens import Tokens, look_up, matches, strings
+
+_DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
+_YEAR, _CLOCK = r"(1[89]|2[01])\d\d", r"([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d(\.\d+)?)?"
+_AMOUNT, _CODE = r"\d([\d.,']*\d)?", "(eur|usd|gbp|chf|euro)"
+# Shapes of folded words with digits.
+_NUMERIC = {
+    "day": _DAY,
+    "nth": f"{_DAY}(st|nd|rd|th)",
+    "hour": r"([01]?\d|2[0-4])(\.[0-5]\d)?(-\d\d?)?",
+    "year": _YEAR,
+    "amount": f"{_AMOUNT}(k|m|bn|mn|b)?",
+    "price": f"{_AMOUNT}{_CODE}|{_CODE}{_AMOUNT}",
+    "digits": r"\d+([-./]\d+)*",
+    "date": rf"{_YEAR}[-/]{_MONTH}[-/]{_DAY}(t{_CLOCK}z?)?|{_DAY}\.{_MONTH}\.{_YEAR}"
+    rf"|\d\d\.(0\d|1[0-2])\.\d\d|({_DAY}/{_MONTH}|{_MONTH}/{_DAY})/({_YEAR}|\d\d)"
+    rf"|({_DAY}-{_MONTH}|{_MONTH}-{_DAY}|{_DAY}-[a-z]{{3}})-{_YEAR}",
+    "day_month": rf"{_DAY}\.{_MONTH}",
+    "clock": rf"{_CLOCK}(-{_CLOCK}|h|z)?|(1[0-2]|0?[1-9])([:.][0-5]\d)?(am|pm)",
+    "trunk": r"0\d{1,5}([-./]\d+)*",
+    "phone": r"(1-)?[2-9]\d\d-\d{3}-\d{4}|[2-9]\d\d\.\d{3}\.\d{4}|01[5-7]\d{8,9}|07\d{9}"
+    r"|0[1-9]\d{1,3}[-/]\d{5,8}(-\d+)?",
+    "postcode": r"\d{5}",
+    "house": r"\d{1,4}[a-z]?(-\d{1,3})?",
+}
+# Shapes of folded words with a capital.
+_CAPITALISED = {
+    "initial": r"\pL|(\pL\.)+",
+    "street": r".{3,}(stra(ß|ss)e|str|allee|gasse|weg|platz|damm|ring|ufer)",
+    "town": r".{3,}(burg|berg|heim|hausen|dorf|stadt|stedt|furt|bach|ingen|feld|kirchen|hafen|au)",
+    "noun": r".{2,}(ung|ungen|heit|keit|schaft|tion|tionen|tät|ment|nis|nummer|team|service)",
+}
+_LISTED = (*wordlists.groups("entities", "classes"), "given", "maybe_given", "maybe_place")
+_DERIVED = ("capital", "name", "rare", "sign", "url", "email", "place", "company", "continued")
+_POSITIONAL = ("token", "glued", "first", "line", "after_number", "de")
+BITS = {
+    name: 1 << bit
+    for bit, name in enumerate([*_NUMERIC, *_CAPITALISED, *_LISTED, *_DERIVED, *_POSITIONAL])
+}
+_NEVER_NAMES = ("title", "role", "greeting", "legal", "firm", "weekday", "opener", "currency")
+_STARTS_PHRASE, _IN_PHRASE = 1, 2
+
+
+@functools.cache
+def _known_names() -> dict[str, int]:
+    """Places and companies: ours, the countries in CLDR, and the cities that name time zones."""
+    from babel import Locale
+
+    places = set(wordlists.listed("names", "places"))
+    for language in wordlists.LANGUAGES:
+        territories = Locale(language).territories.items()
+        places |= {name for code, name in territories if code.isalpha() and code[0] not in "XZ"}
+    regions = ("Africa/", "America/", "Asia/", "Australia/", "Europe/")
+    zones = (zone for zone in zoneinfo.available_timezones() if zone.startswith(regions))
+    cities = {zone.rpartition("/")[2].replace("_", " ") for zone in zones}
+    english = wordlists.dictionary("en")
+    places |= {city for city in cities if not english.get(city.lower(), "").islower()}
+    known = {name.lower(): BITS["place"] for name in places}
+    known |= dict.fromkeys(wordlists.listed("names", "companies"), BITS["company"])
+    unsure = wordlists.listed("names", "maybe_place") | wordlists.listed("names", "given")
+    return {name: bit for name, bit in known.items() if name not in unsure}
+
+
+@functools.cache
+def _listed() -> dict[str, int]:
+    groups = wordlists.groups("entities", "classes")
+    groups |= {name: list(wordlists.listed("names", name)) for name in _LISTED[-3:]}
+    table = dict(_known_names())
+    for name, words in groups.items():
+        table |= {word: table.get(word, 0) | BITS[name] for word in words}
+    return table
+
+
+@functools.cache
+def _phrase_roles() -> dict[str, int]:
+    roles: dict[str, int] = {}
+    for first, second, *_ in (name.split() for name in _known_names() if " " in name):
+        roles[first] = roles.get(first, 0) | _STARTS_PHRASE
+        roles[second] = roles.get(second, 0) | _IN_PHRASE
+    return roles
+
+
+def _of_shapes(words: pa.Array, chosen: np.ndarray, shapes: dict[str, str]) -> np.ndarray:
+    own, classes = words.filter(chosen), np.zeros(len(words), np.int64)
+    classes[chosen] = sum(BITS[name] * matches(own, f"^({it})$") for name, it in shapes.items())
+    return classes
+
+
+def _of_words(tokens: Tokens, bare: pa.Array, has_digit: np.ndarray) -> np.ndarray:
+    words = strings(bare)
+    is_capital = matches(tokens.words, r"^\p{Lu}")
+    classes = look_up(words, _listed()) | BITS["token"] | BITS["capital"] * is_capital
+    classes |= _of_shapes(bare, has_digit, _NUMERIC) | _of_shapes(bare, is_capital, _CAPITALISED)
+    classes |= BITS["sign"] * matches(bare, r"^\p{Sc}$")
+    classes[~is_capital] &= ~(BITS["place"] | BITS["company"] | BITS["given"] | BITS["legal"])
+    classes[tokens.among(["plc", "e.v.", "ggmbh"])] |= BITS["legal"]
+
+    stops = pa.array([*stop_words()["en"], *stop_words()["de"]], types.STRING)
+    is_stop = pc.is_in(bare, stops).to_numpy(zero_copy_only=False)
+    excluded = sum(BITS[name] for name in (*_NEVER_NAMES, "initial"))
+    names = np.flatnonzero(is_capital & ~is_stop & ~has_digit & (classes & excluded == 0))
+    classes[names] |= BITS["name"]
+    # A rare name is no ordinary English word, and no acronym.
+    english = wordlists.dictionary("en")
+    names = names[matches(tokens.words.take(names), r"\p{Ll}") & (classes[names] & BITS["month"] == 0)]
+    is_rare = [not english.get(words[at].rpartition("-")[2], "").islower() for at in names.tolist()]
+    classes[names[np.array(is_rare, bool)]] |= BITS["rare"]
+    return classes
+
+
+def _mark_phrases(tokens: Tokens, bare: pa.Array, classes: np.ndarray) -> None:
+    """Give the first token of "New York" the class of the whole."""
+    words, known = strings(bare), _known_names()
+    roles = look_up(words, _phrase_roles(), np.uint8)[tokens.codes]
+    may_start = (roles & _STARTS_PHRASE > 0) & (classes & BITS["capital"] > 0)
+    for at in np.flatnonzero(may_start[:-1] & (roles[1:] & _IN_PHRASE > 0)).tolist():
+        stop = min(at + 4, tokens.offsets[tokens.owners[at] + 1])
+        phrase = [words[code] for code in tokens.codes[at:stop].tolist()]
+        for length in range(len(phrase), 1, -1):
+            if bit := known.get(" ".join(phrase[:length])):
+                classes[at] |= bit
+                classes[at + 1 : at + length] |= BITS["continued"]
+                break
+
+
+def classify(corpus: Corpus) -> np.ndarray:
+    tokens = corpus.tokens
+    bare = pc.replace_substring_regex(tokens.folded, "(..)'s$", r"\1")
+    has_digit = matches(bare, r"\d")
+    classes = _of_words(tokens, bare, has_digit)[tokens.codes]
+    classes[tokens.kinds == scanner.URL] = BITS["url"] | BITS["token"]
+    classes[tokens.kinds == scanner.EMAIL] = BITS["email"] | BITS["token"]
+    is_near = tokens.gaps < scanner.NEW_LINE
+    after_number = np.roll(has_digit[tokens.codes], 1) & is_near
+    for name, chosen in (
+        ("glued", tokens.gaps == scanner.GLUED),
+        ("first", corpus.starts_sentence),
+        ("line", ~is_near),
+        ("after_number", after_number),
+        ("de", np.repeat(corpus.languages == "de", tokens.counts)),
+    ):
+        np.bitwise_or(classes, BITS[name], out=classes, where=chosen)
+    _mark_phrases(tokens, bare, classes)
+    return classes

@@ -1,0 +1,1 @@
+"""What a text demands, allows and forbids."""
