@@ -14,6 +14,10 @@ MOST_CELLS = 1 << 22
 SHUFFLED_ROWS = (60, 4000)
 NANOSECONDS_TO_SHUFFLE = 4e9
 
+# A fold's model, with values that it has not seen and their truth.
+type Tested = tuple[Ensemble, np.ndarray, np.ndarray]
+type Loss = Callable[[np.ndarray, np.ndarray], float]
+
 
 def background_of(values: np.ndarray, seed: int) -> np.ndarray:
     """Rows that spread evenly over each column, shuffled apart so that none is a real row."""
@@ -23,12 +27,21 @@ def background_of(values: np.ndarray, seed: int) -> np.ndarray:
     return np.ascontiguousarray(random.permuted(sample[middles.astype(int)], axis=0))
 
 
-def importances(
-    inputs: Sequence[Input],
-    folds: Sequence[tuple[Ensemble, np.ndarray, np.ndarray]],
-    loss: Callable[[np.ndarray, np.ndarray], float],
-) -> pa.Table:
-    """How much the loss rises when a column is shuffled. A fold has values and their truth."""
+class Importances:
+    """How much the loss rises when a column is shuffled, worked out at the first call."""
+
+    def __init__(self, inputs: Sequence[Input], folds: Sequence[Tested], loss: Loss) -> None:
+        self._state: pa.Table | tuple[Sequence[Input], Sequence[Tested], Loss]
+        self._state = (inputs, folds, loss)
+
+    def __call__(self) -> pa.Table:
+        state = self._state
+        if isinstance(state, tuple):
+            state = self._state = _shuffle_columns(*state)
+        return state
+
+
+def _shuffle_columns(inputs: Sequence[Input], folds: Sequence[Tested], loss: Loss) -> pa.Table:
     random = np.random.default_rng(0)
     affordable = NANOSECONDS_TO_SHUFFLE / (len(inputs) * folds[0][0].cost)
     size = int(np.clip(affordable, *SHUFFLED_ROWS)) // len(folds) + 1
