@@ -2,7 +2,20 @@
 
 from workbench.datasets.accounts import logins
 from workbench.datasets.climate import sensors
+from workbench.datasets.office import messages, staff
 from workbench.datasets.orders import order_events
+from workbench.datasets.parcels import deliveries, depots
 from workbench.datasets.shops import products, sales, stores
 
-__all__ = ["logins", "order_events", "products", "sales", "sensors", "stores"]
+__all__ = [
+    "deliveries",
+    "depots",
+    "logins",
+    "messages",
+    "order_events",
+    "products",
+    "sales",
+    "sensors",
+    "staff",
+    "stores",
+]

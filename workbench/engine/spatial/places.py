@@ -82,7 +82,7 @@ class Places(Located):
         missing = np.isnan(self._lats) if self.missing else None
         added = {"cluster": pa.array(labels, mask=missing), "is_core": pa.array(is_core)}
         clusters = count_of(labels.max(initial=-1) + 1, "cluster")
-        title = f"{clusters} of {(labels >= 0).sum():,} in {count_of(len(self), 'place')}"
+        title = f"{clusters} with {(labels >= 0).sum():,} of {count_of(len(self), 'place')}"
         scene = Scene(title, "cluster")
         return with_columns(Clusters, self._table, self.lat, self.lon, added, scene)
 
@@ -116,7 +116,8 @@ class Places(Located):
         found = areas.locate(flat, self._lats, self._lons)
         added = prefixed(_take(columns, found), self.names, "region_")
         title = f"{(found >= 0).sum():,} of {count_of(len(self), 'place')} in a region"
-        scene = Scene(title, next(iter(added)), list(flat))
+        labels = (name for name, column in added.items() if not pa.types.is_nested(column.type))
+        scene = Scene(title, next(labels, None), list(flat))
         return with_columns(Located, self._table, self.lat, self.lon, added, scene)
 
     @functools.cached_property

@@ -1,3 +1,3 @@
 """How the objects of `engine.spatial` show in a notebook."""
 
-DISPLAYS: dict[str, str] = {}
+DISPLAYS = {"workbench.engine.spatial.result:Located": "workbench.extension.spatial.widget:Map"}
