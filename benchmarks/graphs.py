@@ -1,4 +1,4 @@
-"""`wb.Graph` beside igraph. Run it with `uv run python -m benchmarks.graphs [pagerank|others]`."""
+"""`wb.Graph` beside igraph: `python benchmarks/graphs.py [pagerank] [others]`."""
 
 import functools
 import random
@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from timing import best_of, print_table
 
 import workbench as wb
-from benchmarks.timing import best_of, print_table
 
 
 def edge_table(vertices: int, shape: str, *, text: bool = False) -> pd.DataFrame:
@@ -58,12 +58,12 @@ def our_pagerank(edges: pd.DataFrame, weight: str | None) -> wb.Result:
 
 
 def row(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> list[str]:
-    """Calls that take over a second are timed once."""
-    seconds = []
-    for run in (ours, theirs):
-        first = best_of(run, 1)
-        seconds.append(first if first > 1 else min(first, best_of(run, 2)))
-    return [name, *(f"{it * 1000:,.1f}" for it in seconds), f"{seconds[1] / seconds[0]:.1f}x"]
+    """The best of three, but that a call of igraph's that takes over 2 s is timed once."""
+    first, their_first = best_of(ours, 1), best_of(theirs, 1)
+    best = min(first, best_of(ours, 2))
+    their_best = their_first if their_first > 2 else min(their_first, best_of(theirs, 2))
+    times = (f"{seconds * 1000:,.1f}" for seconds in (first, best, their_best))
+    return [name, *times, f"{their_best / best:.1f}x"]
 
 
 def pagerank_rows() -> Iterator[list[str]]:
@@ -132,7 +132,9 @@ def main() -> None:
     print(f"First PageRank, with loading the kernels: {time.perf_counter() - started:.2f} s\n")
     parts = {"pagerank": pagerank_rows, "others": other_rows}
     for part in sys.argv[1:] or parts:
-        print_table([f"{part}, vertices", "Workbench, ms", "igraph, ms", "Ratio"], [*parts[part]()])
+        print_table(
+            [f"{part}, vertices", "First, ms", "Best, ms", "igraph, ms", "Ratio"], [*parts[part]()]
+        )
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 
+import igraph
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -24,8 +25,8 @@ REAL = {
     "yeast": ("yeast", False, None),
 }
 CASES = [*(pytest.param(name, marks=needs_networks) for name in REAL), *range(24)]
-# NetworkX takes seconds for a search from every vertex of these.
-LARGE = ("yeast", "airports-passengers")
+# NetworkX takes many seconds to search from every vertex of these, so igraph stands in.
+LARGE = [pytest.param(name, marks=needs_networks) for name in ("yeast", "airports-passengers")]
 
 
 def random_case(seed):
@@ -90,10 +91,16 @@ def test_degree(case):
             )
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", LARGE)
+def test_betweenness_of_large_networks(case):
+    graph, _, simple = graphs(case)
+    scores = igraph.Graph.from_networkx(simple).betweenness(weights="weight")
+    expected = dict(zip(simple, scores, strict=True))
+    assert column(graph.betweenness(normalized=False), "betweenness") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("case", [case for case in CASES if case not in LARGE])
 def test_betweenness(case):
-    if case in LARGE and not os.environ.get("WORKBENCH_SLOW_TESTS"):
-        pytest.skip("set WORKBENCH_SLOW_TESTS to wait for NetworkX")
     graph, _, simple = graphs(case)
     normalized = case in REAL or case % 5 > 0
     weight = "weight" if graph.weight else None

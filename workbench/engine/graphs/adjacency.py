@@ -26,6 +26,19 @@ class Adjacency(NamedTuple):
         return np.repeat(np.arange(self.vertex_count, dtype=np.uint32), np.diff(self.offsets))
 
 
+@kernel("void(uint32[::1], float64[::1], float64[::1])")
+def _tally(vertices: np.ndarray, amounts: np.ndarray, totals: np.ndarray) -> None:
+    for at in range(len(vertices)):
+        totals[vertices[at]] += amounts[at] if len(amounts) else 1.0
+
+
+def tally(vertices: np.ndarray, amounts: np.ndarray, count: int) -> np.ndarray:
+    """`np.bincount`, without its checks and its copy to wider integers."""
+    totals = np.zeros(count)
+    _tally(vertices, amounts, totals)
+    return totals
+
+
 @kernel(f"void(uint32[::1], uint32[::1], float64[::1], {ADJACENCY})")
 def _group(
     owners: np.ndarray,

@@ -1,12 +1,15 @@
 """Users' vertex ids, and the numbers from 0 that stand for them."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.columns.codes import Codes, translate
+from workbench.engine.columns.kernels import kernel
 from workbench.engine.errors import GraphError, suggest
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.storage import normalise_column
@@ -35,7 +38,13 @@ def number_ids(columns: Sequence[Named]) -> tuple[pa.Array, list[np.ndarray]]:
     return ids, np.split(numbers, np.cumsum([len(column) for column in alike[:-1]], dtype=int))
 
 
-def _encode_dense(column: pa.ChunkedArray) -> coding.Codes | None:
+@kernel("void(uint32[::1], boolean[::1])")
+def _mark(places: np.ndarray, used: np.ndarray) -> None:
+    for place in places:
+        used[place] = True
+
+
+def _encode_dense(column: pa.ChunkedArray) -> Codes | None:
     """Integers that lie close together, as most ids do, need no hashing."""
     if not pa.types.is_integer(column.type) or column.null_count or not len(column):
         return None
@@ -48,8 +57,11 @@ def _encode_dense(column: pa.ChunkedArray) -> coding.Codes | None:
         stretch = places[start : start + len(chunk)]
         np.subtract(chunk.to_numpy(), least, out=stretch, dtype=np.int64, casting="unsafe")
         start += len(chunk)
-    span = pa.array(np.arange(greatest - least + 1) + least, column.type)
-    return coding.without_unused(coding.Codes(places, span))
+    used = np.zeros(greatest - least + 1, bool)
+    _mark(places, used)
+    if not used.all():
+        translate(places, np.cumsum(used, dtype=np.int32) - 1, places)
+    return Codes(places, pa.array(np.flatnonzero(used) + least, column.type))
 
 
 def _of_one_type(columns: Sequence[Named]) -> list[pa.ChunkedArray]:
@@ -105,8 +117,11 @@ def find(ids: pa.Array, vertices: Sequence[Any]) -> np.ndarray:
 
 def _look_up(ids: pa.Array, vertices: Sequence[Any]) -> np.ndarray | None:
     try:
+        # Arrow would guess too narrow a type for these.
         is_huge = ids.type == pa.uint64() and all(type(it) is int for it in vertices)
-        wanted = normalise_column(pa.chunked_array([vertices], ids.type if is_huge else None))
+        is_fine = types.is_timestamp(ids.type) and all(isinstance(it, datetime) for it in vertices)
+        given = pa.chunked_array([vertices], ids.type if is_huge or is_fine else None)
+        wanted = normalise_column(given)
         if types.kind_of(wanted.type) != types.kind_of(ids.type):
             return None
         wanted = wanted.cast(ids.type)

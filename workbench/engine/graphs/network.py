@@ -1,11 +1,13 @@
 """A graph as arrays, in which a vertex is a number from 0."""
 
+import functools
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
-from workbench.engine.graphs.adjacency import NO_AMOUNTS, Adjacency, group, simplify
+from workbench.engine.columns import threads
+from workbench.engine.graphs.adjacency import NO_AMOUNTS, Adjacency, group, simplify, tally
 
 DIRECTIONS = ("out", "in", "any")
 
@@ -26,19 +28,20 @@ class Network:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def adjacency(self, direction: str, amounts: np.ndarray | None) -> Adjacency:
-        """Every edge that can be followed in a direction. A loop is there once."""
+    def arcs(self, direction: str, amounts: np.ndarray | None) -> tuple[np.ndarray, ...]:
+        """The start, end and amount of each way to follow an edge. A loop is one way."""
         amounts = NO_AMOUNTS if amounts is None else amounts
         if self.directed and direction == "out":
-            return group(len(self), self.sources, self.targets, amounts)
+            return self.sources, self.targets, amounts
         if self.directed and direction == "in":
-            return group(len(self), self.targets, self.sources, amounts)
+            return self.targets, self.sources, amounts
         back = self.sources != self.targets
-        owners = np.concatenate([self.sources, self.targets[back]])
-        others = np.concatenate([self.targets, self.sources[back]])
-        if len(amounts):
-            amounts = np.concatenate([amounts, amounts[back]])
-        return group(len(self), owners, others, amounts)
+        starts = np.concatenate([self.sources, self.targets[back]])
+        ends = np.concatenate([self.targets, self.sources[back]])
+        return starts, ends, np.concatenate([amounts, amounts[back]]) if len(amounts) else amounts
+
+    def adjacency(self, direction: str, amounts: np.ndarray | None) -> Adjacency:
+        return group(len(self), *self.arcs(direction, amounts))
 
     def routes(self, direction: str, *, weighted: bool) -> Adjacency:
         """The shortest edge to each neighbour, kept for the next search."""
@@ -50,8 +53,10 @@ class Network:
 
     def totals(self, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """For each vertex, the edges that leave it and that enter it, counted or weighed."""
-        leaving, entering = (
-            np.bincount(ends, weights, len(self)) for ends in (self.sources, self.targets)
-        )
-        type = np.int64 if weights is None else np.float64
-        return leaving.astype(type, copy=False), entering.astype(type, copy=False)
+        amounts = NO_AMOUNTS if weights is None else weights
+        both = self.sources, self.targets
+        tasks = [functools.partial(tally, ends, amounts, len(self)) for ends in both]
+        leaving, entering = threads.run_all("Counting edges", tasks, len(self.sources))
+        if weights is None:
+            return leaving.astype(np.int64), entering.astype(np.int64)
+        return leaving, entering

@@ -25,7 +25,7 @@ class Measures(Result):
 def highest_first(ids: pa.Array, columns: Mapping[str, np.ndarray], note: str = "") -> Measures:
     """Sorted by the first column, and then by vertex."""
     order = _descending(next(iter(columns.values())))
-    ordered = {name: column[order] for name, column in columns.items()}
+    ordered = {name: column.take(order) for name, column in columns.items()}
     return Measures({"vertex": ids.take(order), **ordered}, note)
 
 
@@ -38,7 +38,7 @@ def _descending(values: np.ndarray) -> np.ndarray:
             words = half[order] | np.arange(len(keys), dtype=np.uint64)
             words.sort()
             order = order[words.astype(np.uint32)]
-    return order
+    return order.view(np.int64)
 
 
 class Groups(Measures):

@@ -4,12 +4,20 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_kernel, part_of_loop, unsigned
+from workbench.engine.columns.kernels import (
+    kernel,
+    part_of_kernel,
+    part_of_loop,
+    prefetch,
+    signed,
+    unsigned,
+)
 from workbench.engine.graphs.adjacency import ADJACENCY, Adjacency
 
 NO_GOAL = -1
 SEARCH = "float64[::1], float64[::1], uint32[::1], uint32[::1], float64[::1], uint32[::1]"
 HEAP_BRANCHES = 4
+VERTICES_AHEAD = 4
 
 
 class Search(NamedTuple):
@@ -31,6 +39,14 @@ class Search(NamedTuple):
         previous, order = np.empty((2, size), np.uint32)
         heap = np.empty(heap_size), np.empty(heap_size, np.uint32)
         return cls(np.full(size, np.inf), np.empty(size), previous, order, *heap)
+
+
+@part_of_loop
+def _fetch_edges(routes: tuple, vertex: int) -> None:
+    offsets, neighbours, lengths = routes
+    prefetch(signed(neighbours.ctypes.data) + 4 * offsets[vertex])
+    if len(lengths):
+        prefetch(signed(lengths.ctypes.data) + 8 * offsets[vertex])
 
 
 @part_of_loop
@@ -74,6 +90,7 @@ def _dijkstra(routes: tuple, search: tuple, start: int, goal: int) -> int:
         distance, vertex = keys[0], vertices[0]
         waiting -= 1
         _drop_top(keys, vertices, waiting)
+        _fetch_edges(routes, vertices[0] if waiting else vertex)
         if distance > distances[vertex]:
             continue
         order[reached] = vertex
@@ -100,6 +117,7 @@ def _breadth_first(routes: tuple, search: tuple, start: int, goal: int) -> int:
     while done < reached and (goal == NO_GOAL or distances[goal] == np.inf):
         vertex = order[unsigned(done)]
         done += 1
+        _fetch_edges(routes, order[unsigned(min(done + VERTICES_AHEAD, reached - 1))])
         further, count = distances[vertex] + 1, counts[vertex]
         for edge in range(unsigned(offsets[vertex]), unsigned(offsets[vertex + 1])):
             other = neighbours[edge]

@@ -1,3 +1,6 @@
 """How the objects of `engine.graphs` show in a notebook."""
 
-DISPLAYS: dict[str, str] = {}
+DISPLAYS = {
+    "workbench.engine.graphs.graph:Graph": "workbench.extension.graphs.widget:show_graph",
+    "workbench.engine.graphs.results:Picture": "workbench.extension.graphs.widget:show_picture",
+}
