@@ -21,5 +21,5 @@ def test_a_preview_shows_its_first_questions_whole():
     preview = wb.LLM().sentiment(rows, "note", preview=True)
     page = preview_page(preview)
     assert preview.to_list()[0]["data"] in page["text/plain"]
-    assert "5 questions about 5 rows. Nothing was sent." in page["text/html"]
+    assert "5 questions for 5 rows. Nothing was sent." in page["text/html"]
     assert page["text/html"].count("&amp;") == 3

@@ -106,8 +106,8 @@ class Preview(Result):
 
     @property
     def note(self) -> str:
-        about = count_of(sum(self._table["rows"].to_pylist()), "row")
-        return f"{count_of(len(self), 'question')} about {about}. Nothing was sent."
+        rows = count_of(sum(self._table["rows"].to_pylist()), "row")
+        return f"{count_of(len(self), 'question')} for {rows}. Nothing was sent."
 
     def __repr__(self) -> str:
         return f"<Preview: {self.note}>"

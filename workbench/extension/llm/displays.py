@@ -7,6 +7,10 @@ from workbench.engine.llm.results import Answers, Preview
 from workbench.extension.table.widget import ResultTable
 
 QUESTIONS_SHOWN = 3
+_TEXT_STYLE = (
+    "white-space: pre-wrap; word-break: normal; overflow-wrap: anywhere; "
+    "max-height: 16em; overflow: auto; margin: 0.3em 1em"
+)
 
 
 def answers_table(answers: Answers) -> ResultTable:
@@ -17,7 +21,7 @@ def preview_page(preview: Preview) -> dict[str, str]:
     shown = preview.to_arrow()[:QUESTIONS_SHOWN].to_pylist()
     sections = {"Instructions": preview.instructions} if shown else {}
     for number, row in enumerate(shown, 1):
-        sections[f"Question {number}, about {count_of(row['rows'], 'row')}"] = row["data"]
+        sections[f"Question {number}, for {count_of(row['rows'], 'row')}"] = row["data"]
     footer = "`.facts` has what the engine found."
     if len(preview) > len(shown):
         footer = f"`.to_pandas()` has all the questions, and {footer}"
@@ -31,9 +35,8 @@ def preview_page(preview: Preview) -> dict[str, str]:
 
 
 def _section(title: str, text: str) -> str:
-    style = "white-space: pre-wrap; overflow-wrap: anywhere; max-height: 16em; overflow: auto"
     state = "" if title == "Instructions" else " open"
     return (
         f'<details{state} style="margin: 0.5em 0"><summary>{title}</summary>'
-        f'<pre style="{style}; margin: 0.3em 1em">{html.escape(text)}</pre></details>'
+        f'<pre style="{_TEXT_STYLE}">{html.escape(text)}</pre></details>'
     )

@@ -15,7 +15,7 @@ from workbench.engine.llm.tasks import medication
 from workbench.engine.llm.tasks.common import ACTION, SEVERITY, names_where
 from workbench.engine.llm.tasks.doses import GIVEN, ORDERS, Column, pair_with_orders, read_doses
 from workbench.engine.process.clock import Clock, Duration
-from workbench.engine.tables import types
+from workbench.engine.tables import coding, types
 
 TASK = Task(
     "five_rights",
@@ -29,6 +29,7 @@ TASK = Task(
         ACTION,
     ],
 )
+ROWS_A_BATCH = 1_000
 _COMPARISONS: dict[str, Callable[[str, str], bool | None]] = {
     "patient": medication.same_patient,
     "drug": medication.same_drug,
@@ -76,7 +77,16 @@ def inquire(
     subjects = np.full(len(facts), -1)
     subjects[breaches] = np.arange(len(breaches))
     asked = facts.drop_columns("time").take(breaches)
-    return Inquiry(TASK, facts, subjects, lambda at: _ask(asked[at : at + 1].to_pylist()[0]))
+
+    @functools.lru_cache(maxsize=1)
+    def batch(number: int) -> list[dict[str, Any]]:
+        return asked.slice(number * ROWS_A_BATCH, ROWS_A_BATCH).to_pylist()
+
+    def ask(subject: int) -> Question | str:
+        number, place = divmod(subject, ROWS_A_BATCH)
+        return _ask(batch(number)[place])
+
+    return Inquiry(TASK, facts, subjects, ask)
 
 
 def _compare(
@@ -85,9 +95,13 @@ def _compare(
     """Python sees only the pairs that are spelt differently, and each of them once."""
     equal = pc.equal(given, ordered).combine_chunks()
     differs = pc.invert(equal).fill_null(False)
-    pairs = zip(given.filter(differs).to_pylist(), ordered.filter(differs).to_pylist(), strict=True)
-    cached = functools.cache(same)
-    return pc.replace_with_mask(equal, differs, pa.array([cached(*p) for p in pairs], types.BOOL))
+    (left, lefts), (right, rights) = (
+        coding.encode(column.filter(differs), "") for column in (given, ordered)
+    )
+    pairs, pair_of_row = np.unique(left.astype(np.int64) * len(rights) + right, return_inverse=True)
+    left, right = np.divmod(pairs, max(len(rights), 1))
+    verdicts = list(map(same, lefts.take(left).to_pylist(), rights.take(right).to_pylist()))
+    return pc.replace_with_mask(equal, differs, pa.array(verdicts, types.BOOL).take(pair_of_row))
 
 
 def _is_repeated(rows: pa.Array, late_by: pa.ChunkedArray, *rights: pa.Array) -> np.ndarray:
