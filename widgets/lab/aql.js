@@ -16,7 +16,7 @@ export const aql = language({
   `),
   unreserved: words(`
     AT BETWEEN BY COUNT CUBE CURRENT FOLLOWING GROUPING KEEP LEAST OPTIONS ORDER OVER PARTITION
-    PRECEDING RANGE ROLLUP ROW ROWS SETS UNBOUNDED
+    PRECEDING PRUNE RANGE ROLLUP ROW ROWS SETS TO UNBOUNDED
   `),
   magic: /^%%aql(\s+(-o\s+\S+|--?\w+))*/,
   number: /^(0x[\da-f]+|0b[01]+|(\d+(\.\d+)?|\.\d+)(e[-+]?\d+)?)/i,

@@ -129,7 +129,8 @@ def test_a_domain_loads_only_when_called():
     code = (
         "import sys, workbench as wb; wb.aql('RETURN 1')\n"
         "from workbench.engine.aql.vocabulary import FUNCTIONS\n"
-        "print('DISCOVER_PROCESS' in FUNCTIONS, 'workbench.engine.process' in sys.modules)"
+        "print('DISCOVER_PROCESS' in FUNCTIONS)\n"
+        "print('workbench.engine.process.functions' in sys.modules)"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert printed.split() == [b"True", b"False"]

@@ -1,5 +1,6 @@
 """From a query's clauses to its plan."""
 
+import importlib
 from collections.abc import Sequence
 
 from workbench.engine.aql import clauses, collect, gathering, loops, plan, pushdown, windows
@@ -13,6 +14,9 @@ from workbench.engine.expressions.binder import pointing_at
 from workbench.engine.expressions.conversions import MixedTypesError
 from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Expr
+
+# Importing it loads kernels that no other query needs.
+TRAVERSAL_MODULE = "workbench.engine.aql.traversal.binding"
 
 
 def bind_query(query: clauses.Query, catalog: Catalog, evaluator: Evaluator) -> Output:
@@ -76,6 +80,9 @@ class _QueryBinder:
                 with pointing_at(clause.source.span):
                     rows.declare(clause.name, loops.bind_for(values, clause, scope))
                 rows.row_variables.append(clause.name.name)
+            case clauses.Traversal():
+                self._in_preamble = False
+                importlib.import_module(TRAVERSAL_MODULE).bind_traversal(values, clause, scope)
             case clauses.Filter():
                 condition = values.condition(clause.condition)
                 pushdown.push_filter(rows.plan, condition)
@@ -89,6 +96,7 @@ class _QueryBinder:
                 skip, count = values.limit(clause)
                 if count is not None:
                     pushdown.push_limit(rows.plan, rows.order, skip + count)
+                    rows.plan = pushdown.stopping_early(rows, skip + count)
                 rows.plan = plan.Limit(rows.plan, rows.order, skip, count)
             case clauses.Collect():
                 self._in_preamble = False

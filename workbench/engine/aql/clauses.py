@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from workbench.engine.expressions.syntax import Name, Node, Sorting
+from workbench.engine.expressions.syntax import Name, Node, ObjectLiteral, Sorting
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +17,31 @@ class Assignment(Node):
 class For(Node):
     name: Name
     source: Node
+
+
+@dataclass(frozen=True, eq=False)
+class EdgeTable(Node):
+    direction: str
+    table: Node
+
+
+@dataclass(frozen=True, eq=False)
+class Traversal(Node):
+    """`name` is the vertex. With a `goal`, this is a SHORTEST_PATH."""
+
+    name: Name
+    edge: Name | None
+    path: Name | None
+    depths: Node | None
+    start: Node
+    goal: Node | None
+    tables: tuple[EdgeTable, ...]
+    prune: Node | None
+    options: ObjectLiteral | None
+
+    @property
+    def variables(self) -> list[Name]:
+        return [name for name in (self.name, self.edge, self.path) if name is not None]
 
 
 @dataclass(frozen=True, eq=False)

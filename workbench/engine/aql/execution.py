@@ -4,7 +4,7 @@ import dataclasses
 import importlib
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
 import pyarrow as pa
@@ -13,11 +13,13 @@ from workbench.engine.aql import estimates, plan, shortcuts
 from workbench.engine.aql.candidates import Candidate, TopRows, candidates
 from workbench.engine.aql.failures import in_users_words
 from workbench.engine.aql.lowering import Lowering
+from workbench.engine.aql.pending import PendingScan, Runner, every_step, scan_of_arrays
 from workbench.engine.aql.plan import Output, Plan
 from workbench.engine.columns.memo import ColumnMemo
+from workbench.engine.errors import QueryError
 from workbench.engine.expressions import literals, tree
 from workbench.engine.expressions.conversions import fields_of
-from workbench.engine.expressions.tree import Expr
+from workbench.engine.expressions.tree import Column, Expr
 from workbench.engine.jobs import current_job
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Database
@@ -43,10 +45,12 @@ class Execution:
         self, database: Database, memo: ColumnMemo, executor: Executor, mode: Mode
     ) -> None:
         self._database = database
-        self._memo = memo
+        self.memo = memo
         self._executor = executor
         self._mode = mode
         self.steps: list[Step] = []
+        self._settled: dict[Plan, plan.Scan] = {}
+        self._computed: dict[Hashable, Any] = {}
 
     def constant(self, output: Output, *, needed_to_plan: bool) -> Expr:
         type = output.value.type
@@ -66,6 +70,33 @@ class Execution:
         values = fields_of(value) if types.is_object(value.type) else {"value": value}
         return self._run(output, values, known)
 
+    def columns(self, rows: Plan, columns: Sequence[Column]) -> list[pa.ChunkedArray]:
+        values: dict[str, Expr] = {str(at): column for at, column in enumerate(columns)}
+        return self._run(Output(rows, (), tree.NULL), values).columns
+
+    def settle(self, rows: Plan) -> None:
+        for step in rows.walk():
+            if step in self._settled or not step.volatile:
+                continue
+            if step.outer_variables():
+                message = "A traversal cannot start from rows that a subquery picks with RAND."
+                raise QueryError(message, hint="Draw the random numbers before the subquery.")
+            columns = [column for column in step.columns() if isinstance(column, Column)]
+            arrays = dict(zip(columns, self.columns(step, columns), strict=True))
+            count = len(arrays[columns[0]])
+            self._settled[step] = scan_of_arrays("rows", arrays, count, Column(types.INTEGER))
+
+    def once[T](self, key: Hashable, compute: Callable[[Runner], T]) -> T:
+        if key not in self._computed:
+            self._computed[key] = compute(self)
+        return self._computed[key]
+
+    def given(self, step: Plan, rows: plan.Scan) -> Execution:
+        other = Execution(self._database, self.memo, "duckdb", "run")
+        other._settled = self._settled | {step: rows}
+        other._computed = dict(self._computed)
+        return other
+
     def explain(self, output: Output) -> None:
         estimates.refuse_huge_joins(output.plan)
         on_kernels: set[Plan] = set()
@@ -73,6 +104,8 @@ class Execution:
             if self._offload(candidate, rehearsal=True).run(candidate.task):
                 on_kernels.update(candidate.rows.walk(), [candidate.replaced])
         for step in output.plan.walk():
+            if isinstance(step, plan.Scan) and isinstance(step.scan, PendingScan):
+                on_kernels.add(step)
             if not isinstance(step, plan.Start):
                 self.steps.append(_step(step, "kernels" if step in on_kernels else "duckdb"))
             if isinstance(step, plan.Lookup):
@@ -83,6 +116,8 @@ class Execution:
             return
         is_free = self._executor == "kernels" or OFFLOAD_MODULE in sys.modules
         for candidate in candidates(rows):
+            if not self._settled.keys().isdisjoint(candidate.replaced.walk()):
+                continue
             # DuckDB needs milliseconds for each grouping set, however small the table.
             has_sets = bool(getattr(candidate.task, "sets", None))
             if is_free or has_sets or candidate.scan.row_count >= ROWS_WORTH_LOADING:
@@ -94,12 +129,29 @@ class Execution:
         self._fetch(output.plan)
         estimates.refuse_huge_joins(output.plan)
         with in_users_words():
-            finished = dict(known or {})
+            finished = {**self._pending(output, values), **self._settled, **(known or {})}
             for candidate in self._candidates(output.plan):
                 if result := self._on_kernels(candidate):
                     finished[candidate.replaced] = result
             ready = self._shortcut(output, values, finished)
             return self._on_duckdb(output, values, finished) if ready is None else ready
+
+    def _pending(self, output: Output, values: dict[str, Expr]) -> dict[Plan, plan.Scan]:
+        """Compute the scans that wait for this, with only the columns that the query reads."""
+        steps = dict.fromkeys(every_step(output.plan))
+        scans = [step for step in steps if isinstance(step, plan.Scan)]
+        computed: dict[Plan, plan.Scan] = {}
+        for step in scans:
+            if not isinstance(step.scan, PendingScan):
+                continue
+            started = time.perf_counter()
+            used = plan.variables_in([*values.values(), *plan.columns_in(output.order)])
+            columns = list(step.names.keys() & used.union(*(other.used() for other in steps)))
+            arrays, count = step.scan.compute(self, columns)
+            named = dict(zip(columns, arrays, strict=True))
+            computed[step] = scan_of_arrays(step.label, named, count, step.position)
+            self.steps.append(_step(step, "kernels", count, time.perf_counter() - started))
+        return computed
 
     def _fetch(self, rows: Plan) -> None:
         """Bring deferred rows into memory, where the kernels can take them."""
@@ -128,7 +180,7 @@ class Execution:
 
     def _offload(self, candidate: Candidate, *, rehearsal: bool) -> Offload:
         offload = importlib.import_module(OFFLOAD_MODULE)
-        return offload.Offload(candidate.rows, self._database, self._memo, rehearsal=rehearsal)
+        return offload.Offload(candidate.rows, self._database, self.memo, rehearsal=rehearsal)
 
     def _on_kernels(self, candidate: Candidate) -> plan.Scan | None:
         offload = self._offload(candidate, rehearsal=False)

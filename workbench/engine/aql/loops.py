@@ -20,7 +20,7 @@ from workbench.engine.expressions.syntax import Node
 from workbench.engine.expressions.tree import Column, Constant, Expr
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Session
-from workbench.engine.tables.source import MemoryScan, Scan
+from workbench.engine.tables.source import MemoryScan, Scan, Source
 from workbench.engine.tables.sources import is_table
 
 LONGEST_LOOP = 10**10
@@ -48,7 +48,7 @@ class RangeScan(Scan):
 def bind_for(binder: ValueBinder, clause: clauses.For, scope: Sequence[Node]) -> Expr:
     """Multiply the rows, and give the loop's variable. `scope` is the rest of the query."""
     rows, source = binder.rows, clause.source
-    if (reference := _table_named_by(binder, source)) is not None:
+    if (reference := table_named_by(binder, source)) is not None:
         return _loop_over_table(binder, reference, mentioned_columns(clause.name.name, scope))
     if (numbers := _constant_range(binder, source)) is not None:
         return _add_scan(rows, "a range", numbers)["value"]
@@ -64,7 +64,7 @@ def bind_for(binder: ValueBinder, clause: clauses.For, scope: Sequence[Node]) ->
     return rows.unnest(as_array(array), clause.name.name)
 
 
-def _table_named_by(binder: ValueBinder, node: Node) -> Reference | None:
+def table_named_by(binder: ValueBinder, node: Node) -> Reference | None:
     match node:
         case syntax.Name() if node.name not in binder.rows.variables:
             gone = node.name in binder.rows.dropped and not binder.catalog.has_table(node.name)
@@ -82,15 +82,19 @@ def _table_named_by(binder: ValueBinder, node: Node) -> Reference | None:
     return None
 
 
+def scan_of(label: str, source: Source, mentioned: set[str] | None) -> Scan:
+    wanted = [name for name in source.names if mentioned is None or name in mentioned]
+    if len(set(wanted)) < len(wanted):
+        repeated = next(name for name in wanted if wanted.count(name) > 1)
+        message = f"`{label}` has two columns named `{repeated}`."
+        raise QueryError(message, hint="Rename one of them.")
+    return source.scan(wanted)
+
+
 def _loop_over_table(binder: ValueBinder, reference: Reference, mentioned: set[str] | None) -> Expr:
     source = binder.catalog.source(reference)
     names = tuple(source.names)
-    wanted = [name for name in names if mentioned is None or name in mentioned]
-    if len(set(wanted)) < len(wanted):
-        repeated = next(name for name in wanted if wanted.count(name) > 1)
-        message = f"`{reference.shown}` has two columns named `{repeated}`."
-        raise QueryError(message, hint="Rename one of them.")
-    scan = source.scan(wanted)
+    scan = scan_of(reference.shown, source, mentioned)
     columns = _add_scan(binder.rows, reference.shown, scan)
     if not names and scan.row_count == 0:
         return tree.NULL  # an empty list of rows does not say which columns it lacks

@@ -46,7 +46,7 @@ def _parser() -> lark.Lark:
     return lark.Lark(grammar, start="query", parser="lalr", transformer=_TreeBuilder())
 
 
-def _words(token: Token) -> str:
+def _words(token: str) -> str:
     return " ".join(token.upper().split())
 
 
@@ -67,6 +67,28 @@ def _unquote(token: Token) -> str:
         ) from None
 
 
+def _traversal(
+    keyword: Token,
+    vertex: syntax.Name,
+    more_names: tuple[syntax.Name, syntax.Name | None] | None,
+    _: Token,
+    depth: Node | None,
+    direction: Token,
+    start: Node,
+    goal: Node | None,
+    tables: tuple[clauses.EdgeTable, ...],
+    prune: Node | None,
+    options: syntax.ObjectLiteral | None,
+) -> clauses.Traversal:
+    edge, path = more_names or (None, None)
+    directed = tuple(
+        dataclasses.replace(table, direction=table.direction or _words(direction))
+        for table in tables
+    )
+    span = span_of(keyword, tables[-1])
+    return clauses.Traversal(span, vertex, edge, path, depth, start, goal, directed, prune, options)
+
+
 @dataclasses.dataclass(frozen=True)
 class _Suffix:
     """Something written after a value. `attach` gives the two as one node."""
@@ -80,7 +102,9 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
     """One method for each rule of the grammar."""
 
     def query(self, *parts: Any) -> Node:
-        *body, keyword, distinct, value = parts
+        # A leading WITH tells a cluster which tables to lock, and means nothing here.
+        _, *written, keyword, distinct, value = parts
+        body = [it for part in written for it in (part if isinstance(part, tuple) else [part])]
         if len(body) > MOST_CLAUSES:
             message = f"The query has more than {MOST_CLAUSES} clauses."
             raise QueryError(message, body[MOST_CLAUSES].span)
@@ -89,6 +113,29 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
 
     def for_(self, keyword: Token, name: syntax.Name, _: Token, source: Node) -> Node:
         return clauses.For(span_of(keyword, source), name, source)
+
+    def traversal(self, *parts: Any) -> Node | tuple[Node, Node]:
+        *head, start, tables, prune, options = parts
+        if not isinstance(prune, clauses.Let):
+            return _traversal(*head, start, None, tables, prune, options)
+        # `PRUNE name = condition` also names the condition for the clauses that follow.
+        return _traversal(*head, start, None, tables, prune.value, options), prune
+
+    def shortest_path(self, *parts: Any) -> Node:
+        clause = _traversal(*parts[:-1], None, parts[-1])
+        if clause.depths is not None:
+            raise QueryError("SHORTEST_PATH takes no depth.", clause.depths.span)
+        if clause.path is not None:
+            message = "SHORTEST_PATH gives a vertex and an edge, and no path."
+            raise QueryError(message, clause.path.span, hint="Its rows are the path.")
+        return clause
+
+    def edge_table(self, direction: Token | None, token: Token) -> clauses.EdgeTable:
+        build = {"STRING": self.string, "BIND": self.bind}.get(token.type, self.name)
+        return clauses.EdgeTable(span_of(token), _words(direction or ""), build(token))
+
+    def prune(self, condition: Node) -> Node:
+        return condition
 
     def filter(self, keyword: Token, condition: Node) -> Node:
         return clauses.Filter(span_of(keyword, condition), condition)
@@ -142,7 +189,7 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
     def items(self, *items: Any) -> tuple[Any, ...]:
         return items
 
-    aggregates = sortings = keys = bound_entry = items
+    aggregates = sortings = keys = bound_entry = collections = more_names = edges = items
 
     def plain_keys(self, keys: tuple[clauses.Assignment, ...]) -> Node:
         return clauses.Grouping(span_of(keys[0], keys[-1]), "KEYS", (keys,))

@@ -1,7 +1,7 @@
 """The logical plan. Rows have no order in it: steps that need one name it."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -240,6 +240,14 @@ class Aggregate(Step):
     def output_order(self) -> Order:
         sets = [] if self.sets is None else [self.grouping_id]
         return tuple(SortKey(column) for column in (*sets, *self.keys))
+
+
+class Stoppable(NamedTuple):
+    """Rows that are made one by one. `limited` takes the steps that lead from them to a LIMIT."""
+
+    rows: Plan
+    order: Order
+    limited: Callable[[Sequence[Step], int], Plan | None]
 
 
 @dataclass(frozen=True)

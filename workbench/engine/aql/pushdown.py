@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from workbench.engine.aql import plan
 from workbench.engine.aql.plan import Order, Plan, SortKey
+from workbench.engine.aql.rows import Rows
 from workbench.engine.expressions import logic, tree
 from workbench.engine.expressions.tree import Column, Constant, Expr, op_of
 from workbench.engine.tables import types
@@ -40,6 +41,19 @@ def push_limit(rows: Plan, order: Order, count: int) -> None:
         return
     if isinstance(rows.scan, DeferredScan):
         rows.scan = rows.scan.first(count)
+
+
+def stopping_early(rows: Rows, count: int) -> Plan:
+    """The same first rows, from a traversal that goes no further than they need."""
+    if rows.stoppable is None or rows.order != rows.stoppable.order:
+        return rows.plan
+    step, between = rows.plan, list[plan.Step]()
+    while step is not rows.stoppable.rows:
+        if not isinstance(step, (plan.Filter, plan.Extend, plan.Lookup)):
+            return rows.plan
+        between.insert(0, step)
+        step = step.input
+    return rows.stoppable.limited(between, count) or rows.plan
 
 
 def _scans_row_by_row(rows: Plan) -> Iterator[plan.Scan]:

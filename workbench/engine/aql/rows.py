@@ -54,6 +54,7 @@ class Rows:
     row_variables: list[str] = field(default_factory=list)
     grouping_id: Column | None = None
     enclosing: tuple[Plan, ...] = ()
+    stoppable: plan.Stoppable | None = None
 
     def for_subquery(self) -> Rows:
         return Rows(

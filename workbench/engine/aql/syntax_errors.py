@@ -4,10 +4,13 @@ import re
 
 import lark
 
-from workbench.engine.aql.keywords import GRAPH_WORDS, KEYWORDS, RESERVED, WRITES
+from workbench.engine.aql.keywords import KEYWORDS, RESERVED, WRITES
 from workbench.engine.errors import QueryError, Span, suggest
 
 _PIECE = re.compile(r"\w+|/\*|<>|.", re.DOTALL)
+_OTHER_SEARCH = re.compile(
+    r"\b(?:OUTBOUND|INBOUND|ANY)\s+(K_SHORTEST_PATHS|K_PATHS|ALL_SHORTEST_PATHS)\b", re.IGNORECASE
+)
 
 _HINTS = {
     "=": "Compare with `==`.",
@@ -18,6 +21,7 @@ _HINTS = {
     "#": "A comment starts with `//`.",
     "^": "Write `POW(base, exponent)`.",
     "SELECT": "A query reads `FOR row IN table FILTER ... RETURN ...`.",
+    "SEARCH": "SEARCH is not supported. Write `FILTER`.",
     "WHERE": "Write `FILTER`.",
     "HAVING": "Write `FILTER` after the `COLLECT`.",
     "GROUP": "Write `COLLECT key = ... AGGREGATE total = SUM(...)`.",
@@ -61,8 +65,14 @@ def explain_syntax_error(text: str, error: lark.UnexpectedInput) -> QueryError:
     if word == "REPLACE" and "NUMBER" in expected:
         hint = "To replace text, write `SUBSTITUTE(text, old, new)`."
         return QueryError("REPLACE would write, and queries are read-only.", span, hint=hint)
-    if word in GRAPH_WORDS:
-        return QueryError("Graph traversals are not supported.", span)
+    if word == "GRAPH" and "TABLE" in expected:
+        hint = "Name the edge tables instead, as in `OUTBOUND start roads, ferries`."
+        return QueryError("Named graphs (GRAPH) are not supported.", span, hint=hint)
+    if search := _OTHER_SEARCH.search(text, max(start - 200, 0), span.end):
+        hint = "Use SHORTEST_PATH, or a traversal with a FILTER on its last vertex."
+        return QueryError(
+            f"{search[1].upper()} is not supported.", Span(*search.span(1)), hint=hint
+        )
     if piece in _UNCLOSED and isinstance(error, lark.UnexpectedCharacters):
         return QueryError(f"This {_UNCLOSED[piece]} is never closed.", span)
     if text[start - 1 : start + 1] == "<>":
@@ -92,6 +102,12 @@ def _wanted(expected: set[str]) -> str:
     closers = [f"`{text}`" for terminal, text in _CLOSERS.items() if terminal in expected]
     if "NUMBER" in expected:
         return "A value is missing here."
+    if "_TO" in expected:
+        return "SHORTEST_PATH reads `start TO goal edges`."
+    if "WAY" in expected and "RETURN" not in expected:
+        return "A traversal needs OUTBOUND, INBOUND or ANY here."
+    if "TABLE" in expected:
+        return "An edge table is missing here."
     if "RETURN" in expected and not closers:
         return "A clause should follow here, and the last one must be RETURN."
     if "NAME" in expected or "WORD" in expected:

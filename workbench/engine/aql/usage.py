@@ -6,6 +6,9 @@ from workbench.engine.aql import clauses
 from workbench.engine.expressions import syntax
 from workbench.engine.expressions.syntax import Node
 
+# Where edges hold plain keys, a row stands for the vertex in the first of these that it has.
+VERTEX_KEYS = ("_key", "node", "id")
+
 
 def mentioned_columns(variable: str, scope: Sequence[Node]) -> set[str] | None:
     """The attributes of a row that `scope` may ask for. None where it uses the whole row."""
@@ -30,6 +33,10 @@ def mentioned_columns(variable: str, scope: Sequence[Node]) -> set[str] | None:
         elif isinstance(node, clauses.Collect):
             row_counts = [entry for entry in node.aggregates if _counts(entry.value, {variable})]
             pending.extend(part for part in reversed(uses(node)) if part not in row_counts)
+        elif isinstance(node, clauses.Traversal) and not _names_a_key(node):
+            ends = [end for end in (node.start, node.goal) if end and _is_name(end, {variable})]
+            mentioned.update(("_id", *VERTEX_KEYS) if ends else ())
+            pending.extend(part for part in reversed(uses(node)) if part not in ends)
         elif not _counts(node, groups):
             pending.extend(reversed(uses(node)))
     return mentioned
@@ -39,6 +46,11 @@ def uses(node: Node) -> list[Node]:
     """The parts of a node, without the name that it declares or calls."""
     declared = getattr(node, "name", None)
     return [child for child in node.children() if child is not declared]
+
+
+def _names_a_key(traversal: clauses.Traversal) -> bool:
+    entries = traversal.options.entries if traversal.options else ()
+    return any(getattr(name, "value", "key") == "key" for name, _ in entries)
 
 
 def _is_name(node: Node, names: set[str]) -> bool:

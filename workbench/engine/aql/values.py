@@ -1,7 +1,7 @@
 """AQL's expressions: variables, subqueries, aggregates and windows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from workbench.engine.aggregates import functions
@@ -12,6 +12,7 @@ from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.plan import Output
 from workbench.engine.aql.rows import Collection, Members, Rows, Value
 from workbench.engine.aql.vocabulary import FUNCTIONS
+from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.errors import QueryError, suggest
 from workbench.engine.expressions import comparisons, literals, syntax, tree, tuples
 from workbench.engine.expressions.binder import ExpressionBinder, pointing_at, read
@@ -25,17 +26,23 @@ MOST_COMPUTED_NAMES = 1000
 
 
 class Evaluator(Protocol):
+    memo: ColumnMemo
+
     def constant(self, output: Output, *, needed_to_plan: bool) -> Expr:
         """The value of the one row that a plan gives."""
 
 
 @dataclass(frozen=True)
 class Environment:
-    """What all parts of one query share. `subquery` binds a query inside another."""
+    """What all parts of one query share. `subquery` binds a query inside another.
+
+    `lengths` has the lengths of the arrays that can be counted without being built.
+    """
 
     catalog: Catalog
     evaluator: Evaluator
     subquery: Callable[[clauses.Query, ValueBinder], Output]
+    lengths: dict[Column, Column] = field(default_factory=dict)
 
 
 class ValueBinder(ExpressionBinder):
@@ -214,7 +221,13 @@ class ValueBinder(ExpressionBinder):
             raise QueryError(f"{node.function}() counts rows only in AGGREGATE.", hint=hint)
         if node.arguments and (result := self._call_on_collection(node)) is not None:
             return result
-        return super().call(node)
+        value = super().call(node)
+        if node.function in ("COUNT", "LENGTH") and len(value.args) == 1:
+            array = value.args[0]
+            return (
+                self.environment.lengths.get(array, value) if isinstance(array, Column) else value
+            )
+        return value
 
     def computed(self, node: syntax.Call, computation: Computation) -> Expr:
         if computation.gathers and self.gathered is not None and self.current is None:

@@ -73,11 +73,16 @@ class ColumnMemo:
     def _keep(self, key: Hashable, entry: _Entry) -> _Entry:
         with self._lock:
             self._entries[key] = entry
+            self.trim()
+        return entry
+
+    def trim(self) -> None:
+        """Call it when a kept value has grown."""
+        with self._lock:
             while self._entries and (
                 self.nbytes > self._limit or len(self._entries) > MOST_ENTRIES
             ):
                 self._entries.popitem(last=False)
-        return entry
 
     def _forget(self, key: Hashable) -> None:
         with self._lock:

@@ -99,7 +99,10 @@ def widen(
     state: np.ndarray,
     most_new: int,
 ) -> bool:
-    """Grow breadth first for a while, and say whether the tree is finished."""
+    """Grow breadth first for a while, and say whether the tree is finished.
+
+    A caller that judges the new nodes also counts those that it keeps.
+    """
     known = state[SIZE]
     while state[CURSOR] < state[SIZE]:
         node, size = state[CURSOR], state[SIZE]
@@ -111,7 +114,7 @@ def widen(
         if nodes[CHILD, node] == OPEN and progress[FOUND, context] < state[MOST_KEPT]:
             if not _expand(nodes, offsets, steps, marks, state, node):
                 return False
-            if nodes[DEPTH, node] + 1 >= state[LEAST_DEPTH]:
+            if not state[JUDGED] and nodes[DEPTH, node] + 1 >= state[LEAST_DEPTH]:
                 progress[FOUND, context] += state[SIZE] - size
         state[CURSOR] += 1
     return True

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from workbench.engine.errors import LimitError
 from workbench.engine.jobs import current_job
 
 MOST_PATHS = 50_000_000
+# The vertices, over all paths, that conditions on whole paths may read.
+MOST_STEPS_READ = 200_000_000
 BYTES_A_PATH = 64
 FIRST_CAPACITY = 1 << 12
 # One call of a judge sees about this many vertices, over all its paths.
@@ -51,8 +54,11 @@ class Paths:
         return values
 
 
-# Gives the positions of those paths on which a condition holds.
-type Judge = Callable[[Paths], np.ndarray]
+class Judge(NamedTuple):
+    """`holds` gives the positions of the paths that meet a condition."""
+
+    holds: Callable[[Paths], np.ndarray]
+    reads_whole_paths: bool
 
 
 @dataclass(frozen=True)
@@ -72,9 +78,9 @@ def most_paths() -> int:
     return min(MOST_PATHS, current_job().memory_limit // BYTES_A_PATH)
 
 
-def too_many_paths() -> LimitError:
+def too_many(count: int, what: str) -> LimitError:
     return LimitError(
-        f"The traversal takes more than {most_paths():,} paths.",
+        f"The traversal takes more than {count:,} {what}.",
         hint="Lower its depth, or add a PRUNE or a LIMIT. To reach each vertex once, add"
         ' `OPTIONS { order: "bfs", uniqueVertices: "global" }`.',
     )
@@ -86,6 +92,7 @@ class PathTree:
     def __init__(self, arcs: Arcs, edges: int, starts: np.ndarray, rules: Rules) -> None:
         self._arcs = arcs
         self._rules = rules
+        self._steps_read = 0
         self._vertices = vertices = len(arcs.offsets) - 1
         self._nodes = np.empty((growth.FIELDS, 0), np.int32)
         self._progress = np.zeros((3, len(starts)), np.int64)
@@ -127,8 +134,10 @@ class PathTree:
                 self._judge(judged)
             judged, state[growth.WORK] = self._size, 0
             # Batches grow with the tree, so that a LIMIT that is soon met wastes little.
-            most_new = LARGEST_BATCH if self._rules.keep is None else max(judged, FIRST_CAPACITY)
-            is_finished = grow(self._nodes, *self._arcs, self._marks, self._progress, state, most_new)
+            most_new = LARGEST_BATCH if self._rules.most is None else max(judged, FIRST_CAPACITY)
+            is_finished = grow(
+                self._nodes, *self._arcs, self._marks, self._progress, state, most_new
+            )
             if not state[growth.JUDGED]:
                 judged = self._size
         self._make_room(self._size)
@@ -145,7 +154,7 @@ class PathTree:
         self._state[growth.SIZE] += len(contexts)
         if self._deepens:
             self._progress[growth.VISITING, contexts] = first + np.arange(len(contexts))
-        else:
+        elif not self._state[growth.JUDGED]:
             self._progress[growth.FOUND, contexts] = roots[KEPT]
         if rules.unique == growth.ALL_VERTICES:
             bits = self._bits(first)
@@ -158,7 +167,7 @@ class PathTree:
 
     def _make_room(self, size: int) -> None:
         if self._size > most_paths():
-            raise too_many_paths()
+            raise too_many(most_paths(), "paths")
         if size > self._nodes.shape[1]:
             # Pages that are never written cost nothing, so growing far saves copying.
             capacity = max(min(16 * size, most_paths() + FIRST_CAPACITY), size, FIRST_CAPACITY)
@@ -169,14 +178,23 @@ class PathTree:
     def _judge(self, first: int) -> None:
         nodes, rules = self._nodes, self._rules
         new = np.arange(first, self._size, dtype=np.int32)
-        longest = int(nodes[DEPTH, first : self._size].max(initial=0))
-        batch_size = max(LARGEST_BATCH // (longest + 1), 1)
-        for start in range(0, len(new), batch_size):
-            batch = new[start : start + batch_size]
-            if rules.prune and len(asked := batch[nodes[CHILD, batch] == growth.OPEN]):
-                nodes[CHILD, asked[rules.prune(Paths(nodes, asked))]] = growth.CLOSED
-            if rules.keep and len(asked := batch[nodes[KEPT, batch] == 1]):
-                dropped = np.delete(asked, rules.keep(Paths(nodes, asked)))
-                nodes[KEPT, dropped] = 0
-                if not self._deepens:  # `widen` has counted them already
-                    np.subtract.at(self._progress[growth.FOUND], nodes[CONTEXT, dropped], 1)
+        if rules.prune is not None:
+            asked = new[nodes[CHILD, first : self._size] == growth.OPEN]
+            nodes[CHILD, asked[self._ask(rules.prune, asked)]] = growth.CLOSED
+        if rules.keep is not None:
+            asked = new[nodes[KEPT, first : self._size] == 1]
+            nodes[KEPT, asked] = self._ask(rules.keep, asked)
+        if rules.most is not None and not self._deepens:
+            np.add.at(self._progress[growth.FOUND], nodes[CONTEXT, new], nodes[KEPT, new])
+
+    def _ask(self, judge: Judge, nodes: np.ndarray) -> np.ndarray:
+        verdicts, size = np.zeros(len(nodes), bool), LARGEST_BATCH
+        if judge.reads_whole_paths and len(nodes):
+            lengths = self._nodes[DEPTH, nodes] + 1
+            size = max(size // int(lengths.max()), 1)
+            self._steps_read += int(lengths.sum())
+            if self._steps_read > MOST_STEPS_READ:
+                raise too_many(MOST_STEPS_READ, "steps, over the paths that it tests")
+        for first in range(0, len(nodes), size):
+            verdicts[first + judge.holds(Paths(self._nodes, nodes[first : first + size]))] = True
+        return verdicts

@@ -147,4 +147,6 @@ def best_routes(
     def poll() -> None:
         job.report("Finding shortest paths", signals[PAIRS_DONE] / len(pairs))
 
-    return Routes(*threads.wait([threads.start(search)], poll=poll, stop=lambda: signals.fill(1))[0])
+    return Routes(
+        *threads.wait([threads.start(search)], poll=poll, stop=lambda: signals.fill(1))[0]
+    )
