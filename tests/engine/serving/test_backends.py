@@ -46,9 +46,9 @@ def test_classes_can_be_renamed_but_not_swapped():
 def test_scores_are_never_passed_off_as_probabilities():
     export = exports.classifier([0, 1, 2], transform="NONE")
     with pytest.raises(wb.ModelError, match='output="label"'):
-        opened(export, features=FEATURES).predict(rows())
+        opened(export, features=FEATURES, classes=[0, 1, 2]).predict(rows())
     labels = opened(export, features=FEATURES, output="label")
-    margins = opened(exports.classifier([0, 1, 2], zip_map=False, transform="NONE"))
+    margins = opened(export)
     assert labels.schema.names == margins.schema.names == ["prediction"]
     assert predictions(labels, rows()) == list(logits(rows()).argmax(axis=1))
 
@@ -68,6 +68,17 @@ def test_logits_and_sigmoids():
 def test_any_number_of_rows_fits_any_batch_size(batch, count):
     model = opened(exports.network(batch=batch), features=FEATURES)
     assert_allclose(predictions(model, rows(count)), logits(rows(count))[:, 0], **CLOSE)
+
+
+def test_a_large_table_of_mixed_numbers():
+    frame = rows(300_000).astype({"a": "float32"})
+    frame["b"] = (frame["b"] * 5).astype("int64")
+    frame.loc[[0, 200_001, 299_999], "c"] = np.nan
+    model = opened(exports.network(), features=FEATURES)
+    assert_allclose(model.predict(frame).to_pandas()["prediction"], logits(frame)[:, 0], **CLOSE)
+    frame.loc[123_456, "c"] = 1e39
+    with pytest.raises(wb.ModelError, match="`c` has a number that is too large"):
+        model.predict(frame)
 
 
 def test_arrays_in_and_out():

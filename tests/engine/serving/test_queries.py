@@ -5,8 +5,6 @@ from numpy.testing import assert_allclose
 
 import workbench as wb
 from tests.engine.serving.exports import FEATURES, logits, probabilities, rows
-from workbench.engine.streams.epl.sql_logic import function_names
-from workbench.engine.workspace.functions import DOMAIN_FUNCTIONS
 
 LABELS = np.array(["low", "mid", "high"])
 CLOSE = {"rtol": 1e-4, "atol": 1e-5}
@@ -156,5 +154,15 @@ def test_a_rule_outlasts_a_server_that_fails(server):
         assert len(stream.rejects()) == 300
 
 
-def test_epl_knows_every_domain_function():
-    assert set(DOMAIN_FUNCTIONS) <= set(function_names())
+@pytest.mark.parametrize(
+    "call",
+    ["SENTIMENT($note)", "TOKENS(LOWER($note))", "GEO_CONTAINS(@area, GEO_POINT($a, $b))"],
+)
+def test_other_domains_functions_give_the_same_in_rules(call):
+    frame = events(20)
+    frame["note"] = np.resize(["A great shop!", None, "Awful and slow."], 20)
+    square = [[0, 0], [0, 2], [2, 2], [2, 0], [0, 0]]
+    bind = {"area": {"type": "Polygon", "coordinates": [square]}}
+    query = f"FOR e IN t RETURN {{value: {call.replace('$', 'e.')}}}"
+    found = replayed(f"SELECT {call.replace('$', '')} AS value", frame, bind)
+    pd.testing.assert_frame_equal(found[["value"]], wb.aql(query, {"t": frame}, bind).to_pandas())

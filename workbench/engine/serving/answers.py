@@ -100,6 +100,12 @@ def positions_of(labels: np.ndarray, classes: Sequence[Any]) -> np.ndarray:
     """Where each label is among the classes. Numbers that are no class's kind are positions."""
     if labels.dtype.kind in "iu" and isinstance(classes[0], str | bool):
         classes = range(len(classes))
+    if len(labels) > 1 and labels.dtype.kind in "iub" and not isinstance(classes[0], str):
+        known = np.array(classes)
+        order = known.argsort()
+        places = order.take(known[order].searchsorted(labels), mode="clip")
+        if (known[places] == labels).all():
+            return places
     positions = {label: at for at, label in enumerate(classes)}
     try:
         return np.fromiter(map(positions.__getitem__, labels.tolist()), np.int64, len(labels))

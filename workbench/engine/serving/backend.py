@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from workbench.engine.columns import threads
 from workbench.engine.errors import ModelError, WorkbenchError, suggest
 from workbench.engine.jobs import as_job, current_job
 from workbench.engine.serving import answers
@@ -41,6 +42,8 @@ class Backend(ABC):
     features: Sequence[str] = ()
     classes: Sequence[Any] | None = None
     batch_rows = 16_384
+    # Whether a large table's batches run on all of the job's threads.
+    _shares_threads = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -117,18 +120,26 @@ class Backend(ABC):
         return ""
 
     def _in_batches(self, table: pa.Table, *, report: bool) -> pa.Table:
-        job, batches = current_job(), []
+        job = current_job()
         for name in self.features:
             if len(table.schema.get_all_field_indices(name)) > 1:
                 raise ModelError(f"Two columns are named `{name}`.", hint="Rename one of them.")
         table = table.select(list(self.features))
-        for start in range(0, len(table), self.batch_rows):
+        starts = range(0, len(table), self.batch_rows)
+        tasks = [functools.partial(self._batch, table, start) for start in starts]
+        if report and self._shares_threads and len(table) > threads.MORSEL_ROWS:
+            return pa.Table.from_batches(threads.run_all("Predicting", tasks, len(table)))
+        batches = []
+        for done, task in enumerate(tasks):
             job.check()
             if report:
-                job.report("Predicting", start / len(table))
-            found = self._answer(table.slice(start, self.batch_rows))
-            batches.append(found.to_batch(self.schema, self.classes))
+                job.report("Predicting", done / len(tasks))
+            batches.append(task())
         return pa.Table.from_batches(batches, self.schema)
+
+    def _batch(self, table: pa.Table, start: int) -> pa.RecordBatch:
+        found = self._answer(table.slice(start, self.batch_rows))
+        return found.to_batch(self.schema, self.classes)
 
     def _answer_one(self, row: Mapping[str, Any]) -> Answers:
         only_row = as_source([{name: row[name] for name in self.features}])

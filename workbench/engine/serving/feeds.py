@@ -1,5 +1,6 @@
 """From the columns of a table to a model's input tensors."""
 
+import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -14,6 +15,11 @@ from workbench.engine.tables.storage import normalise_array
 
 type Features = Sequence[str] | Mapping[str, str | Sequence[str]] | None
 
+# Importing this module loads numba, which takes longer than packing a small table.
+PACKING_MODULE = "workbench.engine.serving.packing"
+VALUES_WORTH_A_KERNEL = 2**18
+
+_PLAIN_TYPES = (pa.float64(), pa.float32(), pa.int64(), pa.int32())
 _PLAIN_NUMBERS = {float, int, bool, np.float64, np.float32, np.int64}
 
 
@@ -32,12 +38,26 @@ class Feed(NamedTuple):
     takes_nan: bool
 
     def of_table(self, rows: pa.Table) -> Packed:
-        parts = [self._values(name, rows[name]) for name in self.columns]
+        columns = [rows[name] for name in self.columns]
+        if self.tensor.dtype == np.float32 and all(it.type in _PLAIN_TYPES for it in columns):
+            return self._of_numbers(columns)
+        parts = list(map(self._values, self.columns, columns))
         # Columns are copied whole and then turned, which is faster than filling strides.
         with np.errstate(over="ignore"):
             turned = np.concatenate([part.array.T for part in parts], dtype=self.tensor.dtype)
         gaps = np.logical_or.reduce([part.gaps for part in parts])
         return self._shaped(np.ascontiguousarray(turned.T), gaps)
+
+    def _of_numbers(self, columns: list[pa.ChunkedArray]) -> Packed:
+        """What most models take, and so worth a way of its own."""
+        arrays = [column.to_numpy() for column in columns]
+        gaps = np.zeros(len(arrays[0]), bool)
+        if len(gaps) * len(arrays) < VALUES_WORTH_A_KERNEL:
+            with np.errstate(over="ignore"):
+                return self._shaped(np.array(arrays, np.float32).T.copy(), gaps)
+        floats = [it if it.dtype.kind == "f" else it.astype(np.float64) for it in arrays]
+        matrix, is_finite = importlib.import_module(PACKING_MODULE).pack(floats)
+        return self._shaped(matrix, gaps, is_finite=is_finite)
 
     def of_plain_row(self, row: Mapping[str, Any]) -> Packed | None:
         """None unless the row can skip Arrow, which would take most of a prediction's time."""
@@ -55,9 +75,9 @@ class Feed(NamedTuple):
     def _any_shape(self) -> Tensor:
         return self.tensor._replace(shape=None)
 
-    def _shaped(self, matrix: np.ndarray, gaps: np.ndarray) -> Packed:
+    def _shaped(self, matrix: np.ndarray, gaps: np.ndarray, *, is_finite: bool = False) -> Packed:
         tensor, (rows, width) = self.tensor, matrix.shape
-        if matrix.dtype.kind == "f" and not np.isfinite(matrix).all():
+        if matrix.dtype.kind == "f" and not (is_finite or np.isfinite(matrix).all()):
             if (infinite := np.isinf(matrix).any(axis=0)).any():
                 name = self.columns[infinite.argmax() if width == len(self.columns) else 0]
                 raise ModelError(f"`{name}` has a number that is too large for {tensor.dtype}.")

@@ -72,6 +72,7 @@ class OnnxModel(TensorBackend):
         )
         if known_classes and self.classes:
             self._own_classes = _same_order(known_classes, self.classes)
+        self._shares_threads = threads is None
         self._settings |= {"threads": threads, "providers": providers}
 
     def _compute(self, inputs: dict[str, np.ndarray], wanted: list[str]) -> list[np.ndarray]:

@@ -139,8 +139,9 @@ class Graph:
         """Those with probabilities, by a node that makes an output. Inner nodes may have others."""
         origins = filter(None, map(self._origin, self._outputs))
         nodes = sorted(origins, key=lambda node: node.op != "ZipMap")
-        node = next((node for node in nodes if node.classes), None)
-        return None if node is None or node.gives_margins else node.classes
+        if any(node.gives_margins for node in nodes):
+            return None
+        return next(filter(None, (node.classes for node in nodes)), None)
 
     @property
     def takes_nan(self) -> bool:

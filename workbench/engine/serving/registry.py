@@ -124,12 +124,14 @@ class Registry:
 
     def _current(self) -> Contents:
         """Also lets go of the models that any process has unregistered."""
-        contents = self._index.read()
-        if contents is not self._contents:
-            self._contents = contents
-            for id in list(self._loaded):
-                if not self._index.folder_of(id).exists():
-                    self._loaded.pop(id, None)
+        if (contents := self._index.read()) is self._contents:
+            return contents
+        # Read again after this, or a model that has just been registered would seem gone.
+        loaded = set(self._loaded)
+        self._contents = contents = self._index.read()
+        listed = {entry.id for entries in contents.models.values() for entry in entries}
+        for id in loaded - listed:
+            self._loaded.pop(id, None)
         return contents
 
     def _entry(self, name: Any, version: Version | None) -> Entry:

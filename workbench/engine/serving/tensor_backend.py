@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.errors import ModelError, suggest
+from workbench.engine.jobs import current_job
 from workbench.engine.serving import answers
 from workbench.engine.serving.answers import Answers
 from workbench.engine.serving.backend import Backend, checked_classes
@@ -55,7 +56,7 @@ class TensorBackend(Backend):
         self._labels, self._scores = _meant(outputs, output, has_classes=classes is not None)
         self._fixed_rows = next(filter(None, (tensor.fixed_rows for tensor in inputs)), None)
         width = sum(feed.tensor.width or len(feed.columns) for feed in self._feeds)
-        self.batch_rows = self._fixed_rows or max(1, self.batch_values // max(width, 16))
+        self.batch_rows = max(1, self.batch_values // max(width, 16))
         self._settings = {
             "features": {feed.tensor.name: feed.columns for feed in self._feeds},
             "classes": self.classes,
@@ -101,16 +102,28 @@ class TensorBackend(Backend):
         if gaps.all():
             return self._no_answers(len(gaps))
         arrays, rows = [part.array for part in packed], len(gaps)
-        sent = self._fixed_rows or rows
+        size = self._fixed_rows or rows
+        sent = rows + -rows % size
         if gaps.any() or sent > rows:
             # A whole row stands in for those with gaps, and fills a batch of fixed size.
             places = np.full(sent, gaps.argmin())
             places[:rows][~gaps] = np.flatnonzero(~gaps)
             arrays = [array[places] for array in arrays]
-        inputs = {tensor.name: array for tensor, array in zip(self.inputs, arrays, strict=True)}
-        outputs = [answers.by_row(it, sent, None)[:rows] for it in self._compute(inputs, names)]
-        found = self._read(outputs[0], outputs[-1])
+        outputs = self._in_calls_of(size, arrays, names)
+        found = self._read(outputs[0][:rows], outputs[-1][:rows])
         return found._replace(unknown=found.unknown | gaps)
+
+    def _in_calls_of(self, size: int, arrays: list[np.ndarray], names: list[str]) -> list[Any]:
+        calls: list[list[np.ndarray]] = []
+        for start in range(0, len(arrays[0]), size):
+            if start:
+                current_job().check()
+            pairs = zip(self.inputs, arrays, strict=True)
+            inputs = {tensor.name: array[start : start + size] for tensor, array in pairs}
+            calls.append([answers.by_row(it, size, None) for it in self._compute(inputs, names)])
+        if len({output.shape for call in calls for output in call[-1:]}) > 1:
+            raise ModelError("The model's answers differ in length.")
+        return calls[0] if len(calls) == 1 else list(map(np.concatenate, zip(*calls, strict=True)))
 
     def _no_answers(self, rows: int) -> Answers:
         unknown = np.ones(rows, bool)

@@ -56,7 +56,7 @@ class TensorFlowServing(TensorBackend):
             logits=logits,
             gaps=gaps,
         )
-        self.batch_rows = self._fixed_rows or batch_rows or self.batch_rows
+        self.batch_rows = batch_rows or self.batch_rows
         self._settings |= {"url": self.url, "name": name, "version": version}
         self._settings |= {"signature": signature, "timeout": timeout, "batch_rows": batch_rows}
 
