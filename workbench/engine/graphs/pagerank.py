@@ -127,10 +127,9 @@ def pagerank(
     job, error = current_job(), 2.0
     while error >= tolerance:
         job.report(STAGE, float(np.log(error / 2) / np.log(tolerance / 2)))
-        steps = []
+        steps, jumping = [], 1 - damping * following
         for vertices, edges in blocks:
-            own = (array[vertices] for array in (passed_on, jumps, ranks, next_shares))
-            jumping = 1 - damping * following
+            own = passed_on[vertices], jumps[vertices], ranks[vertices], next_shares[vertices]
             steps.append(functools.partial(_step, tuple(edges), shares, *own, jumping))
         change, following = np.sum(threads.run_all(STAGE, steps, len(tiles.sources)), axis=0)
         shares, next_shares = next_shares, shares
