@@ -71,7 +71,7 @@ def test_units_in_a_column_other_names_and_zones():
     orders = pd.DataFrame([ORDER | {"time": "2026-03-02T08:00Z"}]).rename(columns={"time": "due"})
     rows = check(given, orders, time=("time", "due"))
     assert [row["right_dose"] for row in rows] == [True, False]
-    assert rows[0]["compliant"]
+    assert (rows[0]["order"], rows[0]["compliant"]) == (17, True)
 
 
 def test_only_breaches_are_asked_about_and_without_the_patient(server):

@@ -151,7 +151,7 @@ def test_pseudonyms_in_free_text_are_mapped_back(server):
         {
             "customer": None,
             "by": None,
-            "note": "Frau Roth, DE89 3704 0044 0532 0130 00, NAME_1 Ann",
+            "note": "Maria Gonzalez, DE89 3704 0044 0532 0130 00, NAME_1 Ann",
         },
     ]
     server.reply = lambda request: answers(request, reason=request.data["text"])
@@ -159,7 +159,7 @@ def test_pseudonyms_in_free_text_are_mapped_back(server):
     assert {request.data["text"] for request in server.requests} == {
         "NAME_1 (CONTACT_1) thanks NAME_2.",
         "NAME_1: call CONTACT_1 in 2 days",
-        "Frau PERSON_1, CONTACT_1, NAME_1 NAME_2",
+        "NAME_3, CONTACT_1, NAME_1 NAME_2",
     }
     assert result.to_arrow()["llm_reason"].to_pylist() == [row["note"] for row in rows]
 
@@ -176,3 +176,10 @@ def test_log_text_stays_data(server):
         sign in request.body["messages"][-1]["content"] for sign in ("<", "[INST]", "\n")
     )
     assert row["llm_explanation"] == "Ann did PERSON_1"
+
+
+def test_names_are_found_in_every_batch_of_texts():
+    rows = [{"note": f"Dr. Roth wrote {number} times"} for number in range(1_200)]
+    sent = wb.LLM().sentiment(rows, "note", preview=True).to_arrow()["data"].to_pylist()
+    assert len(sent) == len(rows)
+    assert "Roth" not in "".join(sent)

@@ -1,6 +1,7 @@
 """What several analyses share."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from workbench.engine.tables import coding
 from workbench.engine.tables.files.writing.spelling import as_text
 from workbench.engine.tables.source import Source
 
+SUBJECTS_A_BATCH = 1_000
 LEVELS = ("low", "medium", "high")
 SEVERITY = Choice("severity", 'How much it matters: "low", "medium" or "high".', LEVELS)
 ACTION = Prose("action", "One sentence on what to check or do next.")
@@ -43,6 +45,20 @@ def commonest_first(codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     subject_of_code = np.full(len(counts) + 1, -1)
     subject_of_code[order] = np.arange(len(order))
     return subject_of_code[codes], order
+
+
+def in_batches[T](compute: Callable[[slice], Sequence[T]]) -> Callable[[int], T]:
+    """For what is slow one subject at a time, and wasted on subjects that are never asked about."""
+
+    @functools.lru_cache(maxsize=1)
+    def batch(first: int) -> Sequence[T]:
+        return compute(slice(first, first + SUBJECTS_A_BATCH))
+
+    def of_subject(subject: int) -> T:
+        place = subject % SUBJECTS_A_BATCH
+        return batch(subject - place)[place]
+
+    return of_subject
 
 
 def names_where(names: Sequence[str], flags: Sequence[np.ndarray]) -> pa.Array:

@@ -24,7 +24,10 @@ _USUAL_UNIT_COLUMNS = ("dose_unit", "unit")
 def read_doses(
     table: Any, side: int, columns: Mapping[str, Column], unit: Column | None
 ) -> pa.Table:
-    """A column for each role. All are text but `time`, and the dose has its unit."""
+    """A column for each role. All are text but `time`, and the dose has its unit.
+
+    `order_id` and `patient_id` keep their types, so that a result joins the user's tables.
+    """
     source = as_source(table)
     names = {role: _name_on(side, column, role) for role, column in columns.items()}
     usual = [name for name in _USUAL_UNIT_COLUMNS if name in source.names]
@@ -38,6 +41,7 @@ def read_doses(
         is_bare = pc.and_(pc.match_substring_regex(found["dose"], r"^[\d.,]+$"), units.is_valid())
         joined = pc.binary_join_element_wise(found["dose"], units, pa.scalar(" ", types.STRING))
         found["dose"] = pc.if_else(is_bare, joined, found["dose"])
+    found |= {f"{role}_id": coding.plain(read[names[role]]) for role in ("order", "patient")}
     return pa.table(found | {"time": _times(read[names["time"]], names["time"], side)})
 
 

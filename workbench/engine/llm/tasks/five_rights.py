@@ -12,7 +12,7 @@ from workbench.engine.llm.fields import Prose
 from workbench.engine.llm.pseudonyms import Pseudonyms, pseudonyms_in
 from workbench.engine.llm.questions import Inquiry, Question, Task, question
 from workbench.engine.llm.tasks import medication
-from workbench.engine.llm.tasks.common import ACTION, SEVERITY, names_where
+from workbench.engine.llm.tasks.common import ACTION, SEVERITY, in_batches, names_where
 from workbench.engine.llm.tasks.doses import GIVEN, ORDERS, Column, pair_with_orders, read_doses
 from workbench.engine.process.clock import Clock, Duration
 from workbench.engine.tables import coding, types
@@ -29,7 +29,7 @@ TASK = Task(
         ACTION,
     ],
 )
-ROWS_A_BATCH = 1_000
+_DETAILS = ("drug", "dose", "route")
 _COMPARISONS: dict[str, Callable[[str, str], bool | None]] = {
     "patient": medication.same_patient,
     "drug": medication.same_drug,
@@ -63,11 +63,14 @@ def inquire(
     broken = names_where(list(checks), failed)
     facts = pa.table(
         {
-            **{role: given[role] for role in ("order", "patient", "drug", "dose", "route", "time")},
+            "order": given["order_id"],
+            "patient": given["patient_id"],
+            **{role: given[role] for role in (*_DETAILS, "time")},
             "compliant": functools.reduce(pc.and_kleene, checks.values()),
             "broken": broken,
             **{f"right_{role}": right for role, right in rights.items()},
-            **{f"ordered_{role}": ordered[role] for role in _COMPARISONS},
+            "ordered_patient": ordered["patient_id"],
+            **{f"ordered_{role}": ordered[role] for role in _DETAILS},
             "late_by": late_by.cast(types.DURATION),
             "repeated": repeated,
         }
@@ -77,16 +80,8 @@ def inquire(
     subjects = np.full(len(facts), -1)
     subjects[breaches] = np.arange(len(breaches))
     asked = facts.drop_columns("time").take(breaches)
-
-    @functools.lru_cache(maxsize=1)
-    def batch(number: int) -> list[dict[str, Any]]:
-        return asked.slice(number * ROWS_A_BATCH, ROWS_A_BATCH).to_pylist()
-
-    def ask(subject: int) -> Question | str:
-        number, place = divmod(subject, ROWS_A_BATCH)
-        return _ask(batch(number)[place])
-
-    return Inquiry(TASK, facts, subjects, ask)
+    row_of = in_batches(lambda part: asked[part].to_pylist())
+    return Inquiry(TASK, facts, subjects, lambda subject: _ask(row_of(subject)))
 
 
 def _compare(
@@ -100,7 +95,8 @@ def _compare(
     )
     pairs, pair_of_row = np.unique(left.astype(np.int64) * len(rights) + right, return_inverse=True)
     left, right = np.divmod(pairs, max(len(rights), 1))
-    verdicts = list(map(same, lefts.take(left).to_pylist(), rights.take(right).to_pylist()))
+    spellings = zip(lefts.take(left).to_pylist(), rights.take(right).to_pylist(), strict=True)
+    verdicts = [same(*pair) for pair in spellings]
     return pc.replace_with_mask(equal, differs, pa.array(verdicts, types.BOOL).take(pair_of_row))
 
 
@@ -117,16 +113,15 @@ def _is_repeated(rows: pa.Array, late_by: pa.ChunkedArray, *rights: pa.Array) ->
 
 def _ask(row: Mapping[str, Any]) -> Question | str:
     """Neither the patient nor the date is needed, and the delay only where it is at fault."""
-    details = ("drug", "dose", "route")
-    given = {role: row[role] for role in details}
-    ordered = {role: row[f"ordered_{role}"] for role in details}
+    given = {role: row[role] for role in _DETAILS}
+    ordered = {role: row[f"ordered_{role}"] for role in _DETAILS}
     hidden = Pseudonyms(pseudonyms_in(filter(None, [*given.values(), *ordered.values()])))
     data = {"broken": row["broken"], "given": given, "ordered": ordered}
     if "order" in row["broken"]:
         data["ordered"] = None
     if "patient" in row["broken"]:
-        given["patient"] = hidden.of("PATIENT", row["patient"])
-        ordered["patient"] = hidden.of("PATIENT", row["ordered_patient"])
+        given["patient"] = hidden.of("PATIENT", str(row["patient"]))
+        ordered["patient"] = hidden.of("PATIENT", str(row["ordered_patient"]))
     if "time" in row["broken"]:
         data["minutes_late"] = round(row["late_by"].total_seconds() / 60)
         data["repeated"] = row["repeated"]

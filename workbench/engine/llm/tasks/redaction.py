@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterable
 
+import pyarrow as pa
+
 from workbench.engine.llm.pseudonyms import Pseudonyms, pseudonyms_in
+from workbench.engine.text.text import Text
 
 # Shorter values, such as the id 2, would hide words that are about something else.
 SHORTEST_NAME = 3
@@ -18,17 +21,37 @@ _CONTACT = re.compile(
     """,
     re.VERBOSE,
 )
-_TITLED = re.compile(
-    r"\b((?:(?:Mrs?|Ms|Miss|Dr|Prof|Herrn?|Frau)\.? ){1,3})([A-ZÀ-Þ][^\W\d_]+(?:-[^\W\d_]+)?)\b"
-)
 
 
-class Redactor:
-    """Hides the given names and their capitalised parts, names after a title, and contact details.
-
-    >>> Redactor(["Ann Lee"]).redact("ann lee (Lee) met Dr. Bo, bo@example.org")[0]
-    'NAME_1 (NAME_2) met Dr. PERSON_1, CONTACT_1'
+def redact(text: str, *names: Names) -> tuple[str, Pseudonyms]:
     """
+    >>> redact("ann lee (Lee), bo@example.org", Names(["Ann Lee"]))[0]
+    'NAME_1 (NAME_2), CONTACT_1'
+    """
+    hidden = Pseudonyms(pseudonyms_in([text]))
+
+    def stand_in(found: re.Match[str]) -> str:
+        # A pseudonym must stay a word of its own to be found again.
+        gap = " " if _WORD.match(found.string, found.end()) else ""
+        return hidden.of("CONTACT", found[0]) + gap
+
+    text = _CONTACT.sub(stand_in, text)
+    for each in names:
+        text = each.replace(text, hidden)
+    return text, hidden
+
+
+def people_in(texts: pa.Array) -> list[Names]:
+    """For each text, the people that the entity rules find."""
+    people: list[list[str]] = [[] for _ in texts]
+    for found in Text(pa.table({"text": texts}), keep=[]).entities().to_list():
+        if found["type"] == "PERSON":
+            people[found["row"]].append(found["entity"])
+    return [Names(names) for names in people]
+
+
+class Names:
+    """Finds whole names in any case, and their single words where those are capitalised."""
 
     def __init__(self, names: Iterable[str]) -> None:
         self._names: set[tuple[str, ...]] = set()
@@ -41,14 +64,7 @@ class Redactor:
             self._parts.update(word.casefold() for word in long_words)
         self._first_words = {name[0] for name in self._names}
 
-    def redact(self, text: str) -> tuple[str, Pseudonyms]:
-        hidden = Pseudonyms(pseudonyms_in([text]))
-        # Spaces keep a pseudonym a word of its own, so that it is found again.
-        text = _CONTACT.sub(lambda found: _apart(hidden.of("CONTACT", found[0]), found), text)
-        text = self._without_names(text, hidden)
-        return _TITLED.sub(lambda found: found[1] + hidden.of("PERSON", found[2]), text), hidden
-
-    def _without_names(self, text: str, hidden: Pseudonyms) -> str:
+    def replace(self, text: str, hidden: Pseudonyms) -> str:
         words = list(_WORD.finditer(text)) if self._names else []
         folded = [word[0].casefold() for word in words]
         pieces, copied = [], 0
@@ -68,7 +84,3 @@ class Redactor:
             return 0
         lengths = range(min(MOST_WORDS_IN_A_NAME, len(words) - at), 0, -1)
         return next((n for n in lengths if tuple(words[at : at + n]) in self._names), 0)
-
-
-def _apart(pseudonym: str, found: re.Match[str]) -> str:
-    return f"{pseudonym} " if _WORD.match(found.string, found.end()) else pseudonym

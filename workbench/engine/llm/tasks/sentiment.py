@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from workbench.engine.errors import LLMError
 from workbench.engine.llm.fields import Choice, Prose, Score
 from workbench.engine.llm.questions import Inquiry, Question, Task, question
-from workbench.engine.llm.tasks.common import commonest_first, require_column, texts_of
-from workbench.engine.llm.tasks.redaction import Redactor
+from workbench.engine.llm.tasks.common import commonest_first, in_batches, require_column, texts_of
+from workbench.engine.llm.tasks.redaction import Names, people_in, redact
 from workbench.engine.process.events import one_or_many
 from workbench.engine.process.loading.columns import USUAL_NAMES
 from workbench.engine.tables import coding, types
@@ -54,10 +54,11 @@ def inquire(table: Any, column: str, hide: str | Sequence[str]) -> Inquiry:
     subjects, text_of_subject = commonest_first(np.where(is_blank[codes], -1, codes.astype(int)))
 
     hidden_columns += [name for name in source.names if name != column and _is_personal(name)]
-    redactor = Redactor(value for name in hidden_columns for value in _values(facts[name]))
+    known = Names(value for name in hidden_columns for value in _values(facts[name]))
+    people_of = in_batches(lambda part: people_in(texts.take(text_of_subject[part])))
 
     def ask(subject: int) -> Question | str:
-        text, hidden = redactor.redact(texts[text_of_subject[subject]].as_py())
+        text, hidden = redact(texts[text_of_subject[subject]].as_py(), known, people_of(subject))
         return question({"text": text}, hidden=hidden)
 
     return Inquiry(TASK, facts, subjects, ask)
