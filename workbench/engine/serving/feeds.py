@@ -41,7 +41,7 @@ class Feed(NamedTuple):
         columns = [rows[name] for name in self.columns]
         if self.tensor.dtype == np.float32 and all(it.type in _PLAIN_TYPES for it in columns):
             return self._of_numbers(columns)
-        parts = list(map(self._values, self.columns, columns))
+        parts = [self._values(name, rows[name]) for name in self.columns]
         # Columns are copied whole and then turned, which is faster than filling strides.
         with np.errstate(over="ignore"):
             turned = np.concatenate([part.array.T for part in parts], dtype=self.tensor.dtype)

@@ -16,14 +16,11 @@ from workbench.engine.jobs import default_threads
 from workbench.engine.serving.feeds import Features
 from workbench.engine.serving.onnx_graph import Graph
 from workbench.engine.serving.tensor_backend import TensorBackend, read_settings
-from workbench.engine.serving.tensors import TEXT, Tensor
+from workbench.engine.serving.tensors import DTYPES, Tensor
 
 MODEL_FILE = "model.onnx"
 CPU = "CPUExecutionProvider"
 ONLY_FATAL_LOGS = 4
-
-_TENSOR_TYPE = re.compile(r"tensor\((float|double|string|bool|float16|u?int(8|16|32|64))\)")
-_DTYPES = {"float": "float32", "double": "float64", "string": TEXT}
 
 
 class OnnxModel(TensorBackend):
@@ -165,11 +162,12 @@ def _session(model: bytes, folder: Path | None, threads: int | None, providers: 
 
 
 def _tensor(declared: Any) -> Tensor | None:
-    if (match := _TENSOR_TYPE.fullmatch(declared.type)) is None:
+    dtype = DTYPES.get(declared.type.removeprefix("tensor(").removesuffix(")"))
+    if dtype is None:
         return None
     # The runtime describes an open shape as it does a scalar's.
     shape = tuple(size if isinstance(size, int) and size > 0 else None for size in declared.shape)
-    return Tensor(declared.name, np.dtype(_DTYPES.get(match[1], match[1])), shape or None)
+    return Tensor(declared.name, dtype, shape or None)
 
 
 def _reason(error: Exception) -> str:

@@ -57,7 +57,7 @@ class TensorBackend(Backend):
         self._fixed_rows = next(filter(None, (tensor.fixed_rows for tensor in inputs)), None)
         width = sum(feed.tensor.width or len(feed.columns) for feed in self._feeds)
         self.batch_rows = max(1, self.batch_values // max(width, 16))
-        self._settings = {
+        self._settings: dict[str, Any] = {
             "features": {feed.tensor.name: feed.columns for feed in self._feeds},
             "classes": self.classes,
             "output": output,

@@ -13,10 +13,7 @@ from workbench.engine.errors import ModelError, suggest
 from workbench.engine.serving.feeds import Features
 from workbench.engine.serving.rest import Server
 from workbench.engine.serving.tensor_backend import TensorBackend, read_settings
-from workbench.engine.serving.tensors import TEXT, Tensor
-
-_DTYPES = {"float": "float32", "double": "float64", "half": "float16", "string": TEXT}
-_TENSOR_TYPE = re.compile(r"dt_(float|double|half|string|bool|u?int(8|16|32|64))")
+from workbench.engine.serving.tensors import DTYPES, TEXT, Tensor
 
 
 class TensorFlowServing(TensorBackend):
@@ -119,12 +116,10 @@ def _tensors(declared: Mapping[str, Any]) -> list[Tensor]:
     """By name, as the server lists them in no fixed order."""
     tensors = []
     for name in sorted(declared):
-        if (match := _TENSOR_TYPE.fullmatch(declared[name]["dtype"].lower())) is None:
-            raise ValueError
         described = declared[name].get("tensor_shape") or {"unknown_rank": True}
         sizes = (int(axis["size"]) for axis in described.get("dim", ()))
         shape = tuple(size if size > 0 else None for size in sizes)
-        dtype = np.dtype(_DTYPES.get(match[1], match[1]))
+        dtype = DTYPES[declared[name]["dtype"].removeprefix("DT_").lower()]
         tensors.append(Tensor(name, dtype, None if described.get("unknown_rank") else shape))
     return tensors
 

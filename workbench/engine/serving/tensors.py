@@ -7,6 +7,15 @@ import numpy as np
 from workbench.engine.errors import ModelError
 
 TEXT = np.dtype(object)
+# By the names that ONNX and TensorFlow give them.
+DTYPES: dict[str, np.dtype] = {
+    "string": TEXT,
+    "float": np.dtype("float32"),
+    **{name: np.dtype(name) for name in ("bool", "half", "float16", "double")},
+    **{
+        f"{it}{bits}": np.dtype(f"{it}{bits}") for it in ("int", "uint") for bits in (8, 16, 32, 64)
+    },
+}
 
 
 class Tensor(NamedTuple):
