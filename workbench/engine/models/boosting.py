@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from workbench.engine.models.budget import Deadline
+from workbench.engine.models.budget import Deadline, limit_threads
 from workbench.engine.models.forests import make_nodes, round_down
 from workbench.engine.models.lesson import Fitted, Lesson, Settings
 from workbench.engine.models.problem import trees_a_round
@@ -24,6 +24,7 @@ MOST_ROUNDS, MOST_NANOSECONDS = 2000, 250_000
 USUAL_DISTANCE, PATIENCE = 25, 1.5
 HIGHEST_RATE, ROUNDS_TO_TIME = 0.3, 4
 SECONDS_A_TREE_TO_READ = 3e-5
+CELLS_A_THREAD = 200_000
 
 
 class _Supervisor:
@@ -105,7 +106,9 @@ def train_booster(lesson: Lesson, settings: Settings, deadline: Deadline) -> tup
         random_state=lesson.seed,
     )
     booster.supervisor = _Supervisor(deadline, wanted)
-    booster.fit(_without_empty_columns(lesson.terms), lesson.aims, **stopping)
+    threads = min(deadline.budget.free_threads(), 1 + lesson.terms.size // CELLS_A_THREAD)
+    with limit_threads("openmp", threads):
+        booster.fit(_without_empty_columns(lesson.terms), lesson.aims, **stopping)
     return booster, booster.supervisor.best
 
 

@@ -1,7 +1,12 @@
 """The time that a search has, and its progress."""
 
+import functools
 import math
-from time import monotonic
+from contextlib import AbstractContextManager
+from time import monotonic, process_time
+
+import psutil
+import threadpoolctl
 
 from workbench.engine.jobs import current_job
 
@@ -21,6 +26,7 @@ class Budget:
         self.stage = "Reading the columns"
         self._started = monotonic()
         self._job = current_job()
+        self._spare_at_start = _spare_seconds()
 
     @property
     def spent(self) -> float:
@@ -37,15 +43,31 @@ class Budget:
     def report(self) -> None:
         self._job.report(self.stage, self.fraction)
 
+    def free_threads(self) -> int:
+        """The cores that other programs have left. More threads would wait for each other."""
+        free = (_spare_seconds() - self._spare_at_start) / self.spent
+        return max(1, min(self._job.threads, int(free + 0.25)))
+
+
+def _spare_seconds() -> float:
+    return psutil.cpu_times().idle + process_time()
+
+
+_thread_pools = functools.cache(threadpoolctl.ThreadpoolController)
+
+
+def limit_threads(library: str, count: int) -> AbstractContextManager[object]:
+    return _thread_pools().limit(limits=count, user_api=library)
+
 
 class Deadline:
     """The part of a budget that one fit gets."""
 
     def __init__(self, budget: Budget, seconds: float) -> None:
-        self._budget = budget
+        self.budget = budget
         self._end = monotonic() + seconds
 
     def left(self) -> float:
         """Also reports progress, and raises if the job was cancelled."""
-        self._budget.report()
+        self.budget.report()
         return self._end - monotonic()

@@ -1,12 +1,11 @@
 """Linear models and nearest neighbours."""
 
-import warnings
+import threading
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from workbench.engine.models.budget import Deadline
+from workbench.engine.models.budget import Deadline, limit_threads
 from workbench.engine.models.lesson import Fitted, Lesson, Settings
 from workbench.engine.models.problem import sample_rows, trees_a_round
 from workbench.engine.models.scorers import Neighbours, Weights
@@ -16,6 +15,8 @@ STEPS, STEPS_AT_ONCE = 200, 40
 # Rough seconds for a multiplication in a solver, and for a term of a distance.
 SECONDS_A_PRODUCT, SECONDS_A_DISTANCE = 1e-9, 1e-9
 MOST_POINT_CELLS = 300_000
+# BLAS's threads belong to the whole process.
+_blas_lock = threading.Lock()
 
 
 def fit_linear(lesson: Lesson, settings: Settings, deadline: Deadline) -> Fitted:
@@ -23,10 +24,7 @@ def fit_linear(lesson: Lesson, settings: Settings, deadline: Deadline) -> Fitted
     passes = STEPS * (1 + trees_a_round(lesson.classes) / 8) if lesson.classes else 20 + width / 8
     rows = _rows_within(lesson, deadline.left() / (width * passes * SECONDS_A_PRODUCT))
     terms, aims = lesson.terms[rows].astype(float), lesson.aims[rows]
-    with warnings.catch_warnings():
-        # Cross-validation judges a fit that has not converged, or whose terms are collinear.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.simplefilter("ignore", RuntimeWarning)
+    with _blas_lock, limit_threads("blas", 1):
         if lesson.classes:
             fitted = LogisticRegression(
                 alpha=settings["penalty"], max_iter=STEPS_AT_ONCE, warm_start=True

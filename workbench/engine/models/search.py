@@ -1,5 +1,6 @@
 """Trying candidates until the budget is spent, and fitting the chosen ones to all rows."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -80,21 +81,20 @@ class Search:
 
     def _search_sample(self) -> list[Candidate]:
         budget = self._budget
-        share = budget.seconds / FITS_OF_A_SAMPLE / (self._problem.effort * len(self._folds))
-        size = min(max(FEWEST_SAMPLED, int(self._rows * share)), self._rows // 2)
-        end = budget.spent + budget.left * SAMPLE_SHARE
+        fits = budget.seconds / (self._problem.effort * len(self._folds))
+        size = min(max(FEWEST_SAMPLED, int(self._rows * fits / FITS_OF_A_SAMPLE)), self._rows // 2)
+        end = budget.spent + budget.left * SAMPLE_SHARE * min(1.0, fits / FEWEST_FITS * 2)
         while not self.trials or (budget.spent < end and budget.tried + 1 < budget.trials):
             if (candidate := self._propose()) is None:
                 break
             self._try(candidate, size, budget.seconds * TRIAL_SHARE * SAMPLE_SHARE)
         self._lessons.clear()
-        leaders = list(self._leaders().values())
-        # Boosting gains most from more rows, so it goes first unless a linear model is ahead.
-        first = leaders[0].candidate.algorithm == families.LINEAR
-        leaders[first:] = sorted(
-            leaders[first:], key=lambda trial: trial.candidate.algorithm != families.BOOSTING
-        )
-        return [families.for_more_rows(it.candidate, self._rows / size) for it in leaders[:2]]
+        leaders = [trial.candidate for trial in self._leaders().values()]
+        if len(self.trials) == 1 and (untried := self._propose()):
+            leaders.append(untried)
+        # Boosting gains most from more rows, whatever leads on the sample.
+        leaders.sort(key=lambda candidate: candidate.algorithm != families.BOOSTING)
+        return [families.for_more_rows(it, self._rows / size) for it in leaders[:2]]
 
     def _leaders(self) -> dict[str, Trial]:
         """The best trial of each family, the best first."""
@@ -184,7 +184,10 @@ class Search:
         lesson = self._lessons[key]
         if lesson.classes and len(lesson.present) == 1:
             return fitting.fit_constant(lesson, settings)
-        return FAMILIES[candidate.algorithm].fit(lesson, settings, deadline)
+        with warnings.catch_warnings():
+            # Cross-validation judges a fit that has not converged, or has few rows a class.
+            warnings.filterwarnings("ignore", module="sklearn")
+            return FAMILIES[candidate.algorithm].fit(lesson, settings, deadline)
 
 
 def _is_complete(fitted: Fitted, trial: Trial) -> bool:

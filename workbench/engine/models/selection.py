@@ -11,7 +11,8 @@ from workbench.engine.models.ensemble import Member
 from workbench.engine.models.families import Candidate
 from workbench.engine.models.lesson import Settings
 
-POOL_A_FAMILY, PICKS, MOST_MEMBERS = 3, 14, 7
+POOL_A_FAMILY, PICKS, MOST_MEMBERS = 3, 12, 7
+MOST_RESAMPLES, RESAMPLED_ROWS = 16, 15_000
 # What keeps a single prediction well under a millisecond.
 MOST_NANOSECONDS = 450_000
 LEAST_PROBABILITY = 1e-5
@@ -105,24 +106,32 @@ class Judge:
         return answers, classes
 
     def _blend(self, pool: Sequence[Trial], rows: np.ndarray) -> dict[Trial, float]:
-        """Caruana's selection: add, again and again, the trial that helps the mean most."""
+        """Few rows favour some trial by chance, so blends of resampled rows are mixed in."""
         misses = np.array([self._misses(self.truth, trial.answers)[rows] for trial in pool])
         costs = np.array([trial.cost for trial in pool])
-        picks, total = np.zeros(len(pool)), np.zeros(len(rows))
+        shares = plain = self._pick(misses)
+        if resamples := min(MOST_RESAMPLES, RESAMPLED_ROWS // len(rows)):
+            draws = np.random.default_rng(0).integers(len(rows), size=(resamples, len(rows)))
+            steady = np.mean([self._pick(misses[:, drawn]) for drawn in draws], axis=0)
+            for weight in (1, 0.5, 0.25):
+                shares = _trim(weight * steady + (1 - weight) * plain, costs)
+                if self._loss(shares @ misses) <= self._loss(misses).min():
+                    break
+        shares = _trim(shares, costs)
+        order = np.argsort(-shares, kind="stable")
+        return {pool[at]: float(shares[at]) for at in order if shares[at]}
+
+    def _pick(self, misses: np.ndarray) -> np.ndarray:
+        """Caruana's selection: add, again and again, the trial that helps the mean most."""
+        picks, total = np.zeros(len(misses)), np.zeros(misses.shape[1])
         steps = []
         for count in range(1, PICKS + 1):
             losses = self._loss((total + misses) / count)
-            if count > 1:
-                is_in = picks > 0
-                has_room = costs + costs[is_in].sum() <= MOST_NANOSECONDS
-                losses[~(is_in | (has_room & (is_in.sum() < MOST_MEMBERS)))] = np.inf
             pick = losses.argmin()
             picks[pick] += 1
             total += misses[pick]
             steps.append((losses[pick], picks / count))
-        shares = min(steps, key=lambda step: step[0])[1]
-        order = np.argsort(-shares, kind="stable")
-        return {pool[at]: float(shares[at]) for at in order if shares[at]}
+        return min(steps, key=lambda step: step[0])[1]
 
     def _misses(self, truth: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """One number a row that decides its loss, and that mixes as the answers do."""
@@ -141,3 +150,12 @@ class Judge:
     def _badness(self, rows: np.ndarray, answers: np.ndarray, chosen: np.ndarray | None) -> float:
         score = metrics.score(self.metric, self.truth[rows], answers, chosen)
         return metrics.badness(self.metric, score)
+
+
+def _trim(shares: np.ndarray, costs: np.ndarray) -> np.ndarray:
+    """Only the largest shares, as far as a single prediction has time for them."""
+    kept = np.zeros(len(shares))
+    for at in np.argsort(-shares, kind="stable")[:MOST_MEMBERS]:
+        if not kept.any() or costs[kept > 0].sum() + costs[at] <= MOST_NANOSECONDS:
+            kept[at] = shares[at]
+    return kept / kept.sum()

@@ -1,3 +1,3 @@
 """How the objects of `engine.models` show in a notebook."""
 
-DISPLAYS: dict[str, str] = {}
+DISPLAYS = {"workbench.engine.models.model:Model": "workbench.extension.models.widget:ModelView"}
