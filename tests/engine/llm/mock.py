@@ -65,7 +65,7 @@ def says(request, text, *, stop=None, refusal=None):
 
 def answers(request, **values):
     """A valid answer, but for `values`."""
-    usual = {"string": "Some words.", "number": 0.5, "array": [], None: None}
+    usual = {"string": "Some words.", "number": -0.5, "array": [], None: None}
     fields = request.schema["properties"]
     answer = {name: each.get("enum", [usual[each.get("type")]])[0] for name, each in fields.items()}
     return says(request, json.dumps(answer | values))

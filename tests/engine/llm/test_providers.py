@@ -54,7 +54,7 @@ def test_the_request_is_what_the_preview_shows(server, provider, path, limit):
         "note": "note 0",
         "llm_reason": "Some words.",
         "llm_sentiment": "negative",
-        "llm_score": 0.5,
+        "llm_score": -0.5,
         "llm_model": MODEL,
         "llm_error": None,
     }
@@ -96,7 +96,8 @@ def test_answers_that_break_the_schema(server):
     for values in (
         {"sentiment": "glad"},
         {"sentiment": None},
-        {"score": 2},
+        {"score": -2},
+        {"sentiment": "negative", "score": 1},
         {"score": "0.5"},
         {"score": True},
         {"score": float("nan")},

@@ -56,6 +56,7 @@ class Task:
     name: str
     purpose: str
     fields: Sequence[Field]
+    contradicts_itself: Callable[[Mapping[str, Any]], bool] | None = None
 
     @functools.cached_property
     def instructions(self) -> str:
@@ -84,6 +85,8 @@ class Task:
         if given.keys() != set(self.schema["required"]):
             raise Unusable(f"its keys are {list(given)}, not {self.schema['required']}")
         values = {field.name: field.check(given[field.name], asked.known) for field in self.fields}
+        if self.contradicts_itself and self.contradicts_itself(values):
+            raise Unusable(f"it contradicts itself: {values}")
         prose = [values[field.name] for field in self.fields if isinstance(field, Prose)]
         if made_up := pseudonyms_in(prose) - pseudonyms_in(_strings(json.loads(asked.data))):
             raise Unusable(f"it speaks of {min(made_up)}, which is not in the question")

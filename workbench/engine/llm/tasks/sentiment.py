@@ -18,6 +18,7 @@ from workbench.engine.process.loading.columns import USUAL_NAMES
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.sources import as_source
 
+_SIGNS = {"negative": -1, "positive": 1}
 TASK = Task(
     "sentiment",
     "You judge the sentiment of `text`, which may be in any language.",
@@ -30,6 +31,7 @@ TASK = Task(
         ),
         Score("score", "A number from -1, very negative, to 1, very positive."),
     ],
+    contradicts_itself=lambda answer: _SIGNS.get(answer["sentiment"], 0) * answer["score"] < 0,
 )
 # The names of columns that identify someone, in lower case and without punctuation.
 _PERSONAL_COLUMN = re.compile(
