@@ -43,6 +43,10 @@ class Corpus:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def of_rows(self, rows: np.ndarray) -> Corpus:
+        texts = self.rows[rows]
+        return Corpus(self.texts.take(pa.array(texts, mask=texts < 0)), self.language)
+
     def for_rows(self, values: pa.Array) -> pa.Array:
         """A value for each row, from one for each text."""
         return values.take(pa.array(self.rows, mask=self.rows < 0))

@@ -11,7 +11,7 @@ from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.text import lemmas
 from workbench.engine.text.corpus import Corpus, Findings
 from workbench.engine.text.scanner import WORD
-from workbench.engine.text.tokens import fold, matches, ranges
+from workbench.engine.text.tokens import fold, matches, ranges, without_possessive
 
 # Up to this many keywords, picking the best again and again beats sorting.
 FEW = 16
@@ -36,8 +36,7 @@ def term_codes(corpus: Corpus, *, as_lemmas: bool = False) -> tuple[pa.Array, np
     is_long = matches(tokens.words, r"^..|\p{Han}")
     is_term = (tokens.kinds == WORD) & ~corpus.is_stop_word & is_long[tokens.codes]
     words, places = lemmas.coded(corpus) if as_lemmas else (tokens.words, tokens.codes)
-    folded = fold(words) if as_lemmas else tokens.folded
-    coded = pc.dictionary_encode(pc.replace_substring_regex(folded, "'s$", ""))
+    coded = pc.dictionary_encode(without_possessive(fold(words)) if as_lemmas else tokens.bare)
     return coded.dictionary, np.where(is_term, coded.indices.to_numpy()[places], np.int32(-1))
 
 

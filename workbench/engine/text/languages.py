@@ -22,9 +22,14 @@ NO_LANGUAGE = ""
 STOP_WORD, DICTIONARY_WORD, LEANING = 3, 2, 1
 # The lead in log-probability that py3langid's choice needs over English and German.
 CLEAR_LEAD = 6.0
+# The model takes its 140 languages for equally likely, and reads slang as one of the rare ones.
+RARITY = 15.0
+_WIDESPREAD = (
+    ["ar", "cs", "da", "el", "es", "fi", "fr", "he", "hi", "hu", "id", "it", "ja", "ko", "nl", "no", "pl", "pt", "ro", "ru", "sv", "th", "tr", "uk", "vi", "zh"]
+)
 CHARACTERS_JUDGED = 2_000
 _OTHER_SCRIPT = r"[^\x{0}-\x{36F}\x{1E00}-\x{206F}]"
-_ENGLISH, _GERMAN, _OTHER = 1, 2, 3
+_ENGLISH, _GERMAN, _OTHER, _ENGLISH_HINT, _GERMAN_HINT = range(1, 6)
 
 
 def check(language: Any) -> str | None:
@@ -50,34 +55,52 @@ def _markers() -> dict[str, int]:
     english, german, *others = stop_words().values()
     other = frozenset().union(*others)
     shared = wordlists.listed("de", "homographs") | {"a", "i", "me", "per", "via", "on", "us"}
-    shared |= {"these", "her", "such", "all", "not", "son", "plus", "men", "met", "die", "con"}
+    shared |= {"these", "her", "such", "all", "not", "son", "plus", "men", "met", "na", "con"}
     markers = dict.fromkeys(other - english - german - shared, _OTHER)
     markers |= dict.fromkeys(english - german - other - shared, _ENGLISH)
     return markers | dict.fromkeys(german - english - other - shared, _GERMAN)
 
 
+@functools.cache
+def _markers_and_hints() -> dict[str, int]:
+    """Hints are the other listed words, which several languages may have."""
+    english = {*stop_words()["en"], *lexicons.english()}
+    german = {*stop_words()["de"], *lexicons.german()}
+    hints = dict.fromkeys(english - german, _ENGLISH_HINT)
+    hints |= dict.fromkeys(german - english | wordlists.listed("de", "homographs"), _GERMAN_HINT)
+    return hints | _markers()
+
+
 def detect(tokens: Tokens) -> np.ndarray:
     """The code of each text's language, or NO_LANGUAGE for one without a word."""
-    markers = look_up(tokens.folded_strings, _markers(), np.int8)
+    markers = look_up(tokens.folded_strings, _markers_and_hints(), np.int8)
     is_foreign = matches(tokens.words, _OTHER_SCRIPT)
     markers[is_foreign] = _OTHER
     # A single letter may be an emoticon's, and digits make a word a product's code.
-    is_telling = is_foreign | matches(tokens.folded, r"^(\D\D+|i)$")
-    is_word = (tokens.kinds == WORD) & is_telling[tokens.codes]
-    marked = markers[tokens.codes] * is_word
-    words = tokens.sums(is_word)
-    english, german, other = (tokens.sums(marked == it) for it in (_ENGLISH, _GERMAN, _OTHER))
+    is_word = (tokens.word_kinds == WORD) & (is_foreign | matches(tokens.folded, r"^(\D\D+|i)$"))
+    kinds = np.array([_ENGLISH, _GERMAN, _OTHER, _ENGLISH_HINT, _GERMAN_HINT], np.int8)
+    counts = tokens.count(np.column_stack([is_word, (markers * is_word)[:, None] == kinds]))
+    words, english, german, other, english_hints, german_hints = counts
 
     found = np.full(len(words), NO_LANGUAGE, "U3")
-    found[(english >= 2 + 3 * (german + other)) & (english * 10 >= words)] = "en"
-    found[(german >= 2 + 3 * (english + other)) & (german * 10 >= words)] = "de"
+    for name, own, hints, rivals, rival_hints in (
+        ("en", english, english_hints, german, german_hints),
+        ("de", german, german_hints, english, english_hints),
+    ):
+        is_clear = (own >= 2 + 3 * (rivals + other)) & (own * 10 >= words)
+        is_unopposed = (own > 0) & (rivals + other + rival_hints == 0)
+        found[is_clear | (is_unopposed & (own + hints >= np.maximum(2, words / 8)))] = name
     unsure = np.flatnonzero((found == NO_LANGUAGE) & (words > 0))
     if not len(unsure):
         return found
     evidence, known = _consult_dictionaries(tokens, unsure, is_word)
     found[unsure] = np.where(evidence < 0, "de", "en")
     own = np.maximum(english, german)[unsure]
-    is_strange = (known * 3 <= words[unsure] * 2) | (other[unsure] > own)
+    # Unknown words are mostly names, so a stop word or two clear words outweigh a few of them.
+    has_unknowns = (known * 3 <= words[unsure] * 2) & (
+        abs(evidence) < np.maximum(3, words[unsure] / 2)
+    )
+    is_strange = has_unknowns | (other[unsure] > own)
     for text, lean in zip(unsure[is_strange], evidence[is_strange], strict=True):
         current_job().check()
         sample = pc.utf8_slice_codeunits(tokens.texts[text], 0, CHARACTERS_JUDGED).as_py()
@@ -91,13 +114,15 @@ def _consult_dictionaries(
 ) -> tuple[np.ndarray, np.ndarray]:
     """For each of the texts, the sum of its words' evidence and how many words are known."""
     places = ranges(tokens.offsets[texts], tokens.counts[texts])
-    owners = np.repeat(np.arange(len(texts)), tokens.counts[texts])[is_word[places]]
+    chosen = is_word[tokens.codes[places]]
+    owners = np.repeat(np.arange(len(texts)), tokens.counts[texts])[chosen]
     judge = _Judge()
 
     def weigh(codes: np.ndarray) -> np.ndarray:
-        return np.array(list(map(judge.evidence, strings(tokens.folded.take(codes)))), float)
+        is_lower = pc.utf8_is_lower(tokens.words.take(codes)).to_pylist()
+        return np.fromiter(map(judge.evidence, strings(tokens.folded.take(codes)), is_lower), float)
 
-    weights, at = tokens.for_distinct(places[is_word[places]], weigh)
+    weights, at = tokens.for_distinct(places[chosen], weigh)
     evidence = np.bincount(owners, np.nan_to_num(weights)[at], len(texts))
     return evidence, np.bincount(owners, ~np.isnan(weights)[at], len(texts))
 
@@ -109,32 +134,40 @@ class _Judge:
         self._english_moods, self._german_moods = lexicons.english(), lexicons.german()
         self._english_stops, self._german_stops = stop_words()["en"], stop_words()["de"]
 
-    def evidence(self, word: str) -> float:
+    def evidence(self, word: str, is_lower: bool) -> float:
         """NaN for a word that neither language has."""
         if marker := self._markers.get(word):
             return {_ENGLISH: STOP_WORD, _GERMAN: -STOP_WORD, _OTHER: np.nan}[marker]
-        if word in self._homographs:
-            return -LEANING
         leans_english = word in self._english_moods or word in self._english_stops
         leans_german = word in self._german_moods or word in self._german_stops
+        if word in self._homographs:
+            return -LEANING * (1.5 if leans_german else 0.5)
+        if word in self._english_stops and not leans_german and not self._german.get(word):
+            return STOP_WORD
         noun = word.capitalize()
         is_english = leans_english or self._english.get(word) or self._english.get(noun)
         is_german = leans_german or self._german.get(noun) or self._german.get(word)
         if is_english and is_german:
-            return LEANING * (leans_english - leans_german)
+            # German has borrowed many English nouns, but writes them with a capital.
+            lacks_capital = is_lower and not leans_german and not self._german.get(word)
+            lean = leans_english - leans_german + lacks_capital / 2
+            return LEANING * lean * (1.5 if lean < 0 else 1)
         if is_english or is_german:
-            return DICTIONARY_WORD if is_english else -DICTIONARY_WORD
-        head, _, tail = word.replace("'", "-").rpartition("-")
-        return self.evidence(max(head, tail, key=len)[:40]) if head else np.nan
+            weight = DICTIONARY_WORD if len(word) > 3 or leans_english or leans_german else LEANING
+            return weight if is_english else -weight
+        parts = word.replace("'", "-").split("-")
+        core = max(parts, key=len) if len(parts) > 1 else lexicons.unstretched(word, self._english)
+        return np.nan if core == word else self.evidence(core, is_lower)
 
 
 def _by_characters(text: str, evidence: float, lead: float) -> str:
     import py3langid
 
     ranking = py3langid.rank(text)
-    scores, (best, top) = dict(ranking), ranking[0]
-    # Nigerian Pidgin and Luxembourgish are how the model reads slang, and "zxx" is no language.
-    if best not in ("en", "de", "pcm", "lb", "zxx"):
-        if top - max(scores["en"], scores["de"]) > lead + 2 * abs(evidence):
-            return best
-    return "de" if scores["de"] - scores["en"] > 4 * evidence else "en"
+    scores = dict(ranking)
+    others = {name: score for name, score in ranking[:10] if name not in ("en", "de", "zxx")}
+    others = {name: it - RARITY * (name not in _WIDESPREAD) for name, it in others.items()}
+    best = max(others, key=others.__getitem__)
+    if others[best] - max(scores["en"], scores["de"]) > lead + 2 * abs(evidence):
+        return best
+    return "de" if scores["de"] - scores["en"] > 4 * evidence + LEANING else "en"

@@ -26,7 +26,9 @@ def _mark(
             has_ended, may_have_ended = has_ended and not before & _END, may_have_ended or has_ended
             continue
         goes_on = (has_ended or (may_have_ended and role & _OPENER)) and not role & (_DOT | _END)
-        is_item = gap == NEW_LINE and (role & _BULLET != 0 or (may_have_ended and not role & _LOWER))
+        is_item = gap == NEW_LINE and (
+            role & _BULLET != 0 or (may_have_ended and not role & _LOWER)
+        )
         out[at] = gap == NEW_PARAGRAPH or is_item or (goes_on and (gap != GLUED or not needs_space))
         length = 1 if out[at] else length + 1
         # "am 3. Mai", the "1." of a list, and an ellipsis

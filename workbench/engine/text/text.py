@@ -34,7 +34,7 @@ class Text:
 
     >>> reviews = [{"body": "Great boots!"}, {"body": "Die Lieferung war sehr gut."}]
     >>> [row["sentiment"] for row in Text(reviews, "body").sentiment().to_list()]
-    [0.6588, 0.5094]
+    [0.6588, 0.5095]
     """
 
     @as_job
@@ -116,7 +116,9 @@ class Text:
     def keywords(self, top: int = 5, *, lemmas: bool = False) -> Result:
         """Rows of `keyword` and its TF-IDF `score`: each text's best, the best first."""
         terms = keywords.terms_of(self.corpus, as_lemmas=lemmas)
-        return self._list(keywords.of_each_text(terms, self.corpus.repeats, check_count(top, "top")))
+        return self._list(
+            keywords.of_each_text(terms, self.corpus.repeats, check_count(top, "top"))
+        )
 
     @as_job
     def top_keywords(self, top: int = 10, *, by: Names = None, lemmas: bool = False) -> Result:

@@ -8,10 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.columns import threads
+from workbench.engine.columns import hashing, threads
 from workbench.engine.columns.codes import _gather as gather_text
-from workbench.engine.columns.codes import encode_text
-from workbench.engine.columns.kernels import address_of
+from workbench.engine.columns.kernels import address_of, kernel
 from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.tables import types
 from workbench.engine.text import characters, scanner
@@ -49,6 +48,23 @@ def fold(words: pa.Array) -> pa.Array:
     return pc.utf8_lower(pc.replace_with_mask(words, unusual, plain))
 
 
+def without_possessive(folded: pa.Array) -> pa.Array:
+    has_one = pc.ends_with(folded, "'s")
+    return pc.replace_with_mask(
+        folded, has_one, pc.utf8_slice_codeunits(folded.filter(has_one), 0, -2)
+    )
+
+
+@kernel("void(int64[::1], int32[::1], int32[:, ::1], int64[:, ::1])")
+def _add_rows(offsets: np.ndarray, codes: np.ndarray, values: np.ndarray, out: np.ndarray) -> None:
+    for text in range(len(out)):
+        for column in range(out.shape[1]):
+            total = 0
+            for at in range(offsets[text], offsets[text + 1]):
+                total += values[codes[at], column]
+            out[text, column] = total
+
+
 class Tokens:
     """Tokens end to end. Those of text `t` are `offsets[t]` to `offsets[t + 1]`.
 
@@ -78,8 +94,11 @@ class Tokens:
         pieces, *parts = zip(*threads.run_all("Finding words", tasks, last - first), strict=True)
         self.counts, self.starts, self.kinds, self.gaps = map(np.concatenate, parts)
         self.offsets = offsets_of(self.counts)
-        codes, self.words = encode_text(pa.chunked_array(pieces), len(self.starts))
-        self.codes = codes.astype(np.int32)
+        numbering = hashing.Numbering()
+        self.codes = np.concatenate([numbering.number_text(piece) for piece in pieces])
+        self.codes -= 1
+        found = numbering.values
+        self.words = gather_text(found[:, hashing.ADDRESS], found[:, hashing.LENGTH])
 
     def _scan(self, bounds: np.ndarray, at_spaces: bool) -> tuple:
         most = bounds[-1] - bounds[0]
@@ -102,6 +121,11 @@ class Tokens:
         return fold(self.words)
 
     @functools.cached_property
+    def bare(self) -> pa.Array:
+        """The words folded, and without a possessive."""
+        return without_possessive(self.folded)
+
+    @functools.cached_property
     def folded_strings(self) -> list[str]:
         return strings(self.folded)
 
@@ -115,9 +139,17 @@ class Tokens:
         listed = pa.array(list(words), types.STRING)
         return pc.is_in(self.folded, listed).to_numpy(zero_copy_only=False)
 
-    def sums(self, values: np.ndarray) -> np.ndarray:
-        """The sum for each text of a whole number for each token."""
-        return np.diff(offsets_of(values)[self.offsets])
+    def count(self, values: np.ndarray) -> np.ndarray:
+        """Add up for each text a row of small numbers for each distinct word."""
+        sums = np.zeros((len(self.texts), values.shape[1]), np.int64)
+        _add_rows(self.offsets, self.codes, values.astype(np.int32, order="C"), sums)
+        return sums.T
+
+    @functools.cached_property
+    def word_kinds(self) -> np.ndarray:
+        kinds = np.empty(len(self.words), np.uint8)
+        kinds[self.codes] = self.kinds
+        return kinds
 
     def for_distinct[T](
         self, chosen: np.ndarray, compute: Callable[[np.ndarray], T]

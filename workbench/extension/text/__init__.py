@@ -1,3 +1,3 @@
 """How the objects of `engine.text` show in a notebook."""
 
-DISPLAYS: dict[str, str] = {}
+DISPLAYS = {"workbench.engine.text.text:Text": "workbench.extension.text.widget:TextView"}

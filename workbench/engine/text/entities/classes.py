@@ -18,8 +18,7 @@ _YEAR, _CLOCK = r"(1[89]|2[01])\d\d", r"([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d(\.\d+)
 _AMOUNT, _CODE = r"\d([\d.,']*\d)?", "(eur|usd|gbp|chf|euro)"
 # Shapes of folded words with digits.
 _NUMERIC = {
-    "day": _DAY,
-    "nth": f"{_DAY}(st|nd|rd|th)",
+    "day": f"{_DAY}(st|nd|rd|th)?",
     "hour": r"([01]?\d|2[0-4])(\.[0-5]\d)?(-\d\d?)?",
     "year": _YEAR,
     "amount": f"{_AMOUNT}(k|m|bn|mn|b)?",
@@ -43,14 +42,17 @@ _CAPITALISED = {
     "town": r".{3,}(burg|berg|heim|hausen|dorf|stadt|stedt|furt|bach|ingen|feld|kirchen|hafen|au)",
     "noun": r".{2,}(ung|ungen|heit|keit|schaft|tion|tionen|tät|ment|nis|nummer|team|service)",
 }
-_LISTED = (*wordlists.groups("entities", "classes"), "given", "maybe_given", "maybe_place")
-_DERIVED = ("capital", "name", "rare", "sign", "url", "email", "place", "company", "continued")
+_LISTED = (*wordlists.groups("entities", "classes"), "given")
+_DERIVED = ("capital", "name", "rare", "url", "email", "place", "company", "continued")
 _POSITIONAL = ("token", "glued", "first", "line", "after_number", "de")
+# There is room for 63 classes.
 BITS = {
     name: 1 << bit
     for bit, name in enumerate([*_NUMERIC, *_CAPITALISED, *_LISTED, *_DERIVED, *_POSITIONAL])
 }
 _NEVER_NAMES = ("title", "role", "greeting", "legal", "firm", "weekday", "opener", "currency")
+# A longer word that the German dictionary lacks is most likely a compound.
+LONGEST_UNKNOWN_NAME = 9
 _STARTS_PHRASE, _IN_PHRASE = 1, 2
 
 
@@ -77,7 +79,12 @@ def _known_names() -> dict[str, int]:
 @functools.cache
 def _listed() -> dict[str, int]:
     groups = wordlists.groups("entities", "classes")
-    groups |= {name: list(wordlists.listed("names", name)) for name in _LISTED[-3:]}
+    given, places = (
+        wordlists.listed("names", "maybe_given"),
+        wordlists.listed("names", "maybe_place"),
+    )
+    groups["unsure"] += [*given, *places]
+    groups |= {"given": [*given, *wordlists.listed("names", "given")], "place": [*places]}
     table = dict(_known_names())
     for name, words in groups.items():
         table |= {word: table.get(word, 0) | BITS[name] for word in words}
@@ -99,31 +106,60 @@ def _of_shapes(words: pa.Array, chosen: np.ndarray, shapes: dict[str, str]) -> n
     return classes
 
 
-def _of_words(tokens: Tokens, bare: pa.Array, has_digit: np.ndarray) -> np.ndarray:
-    words = strings(bare)
+def _of_words(tokens: Tokens, has_digit: np.ndarray) -> np.ndarray:
+    words = strings(tokens.bare)
     is_capital = matches(tokens.words, r"^\p{Lu}")
     classes = look_up(words, _listed()) | BITS["token"] | BITS["capital"] * is_capital
-    classes |= _of_shapes(bare, has_digit, _NUMERIC) | _of_shapes(bare, is_capital, _CAPITALISED)
-    classes |= BITS["sign"] * matches(bare, r"^\p{Sc}$")
+    classes |= _of_shapes(tokens.bare, has_digit, _NUMERIC) | _of_shapes(
+        tokens.bare, is_capital, _CAPITALISED
+    )
+    classes |= BITS["currency"] * matches(tokens.bare, r"^\p{Sc}$")
     classes[~is_capital] &= ~(BITS["place"] | BITS["company"] | BITS["given"] | BITS["legal"])
     classes[tokens.among(["plc", "e.v.", "ggmbh"])] |= BITS["legal"]
 
     stops = pa.array([*stop_words()["en"], *stop_words()["de"]], types.STRING)
-    is_stop = pc.is_in(bare, stops).to_numpy(zero_copy_only=False)
+    is_stop = pc.is_in(tokens.bare, stops).to_numpy(zero_copy_only=False)
     excluded = sum(BITS[name] for name in (*_NEVER_NAMES, "initial"))
-    names = np.flatnonzero(is_capital & ~is_stop & ~has_digit & (classes & excluded == 0))
-    classes[names] |= BITS["name"]
-    # A rare name is no ordinary English word, and no acronym.
-    english = wordlists.dictionary("en")
-    names = names[matches(tokens.words.take(names), r"\p{Ll}") & (classes[names] & BITS["month"] == 0)]
-    is_rare = [not english.get(words[at].rpartition("-")[2], "").islower() for at in names.tolist()]
-    classes[names[np.array(is_rare, bool)]] |= BITS["rare"]
+    classes[is_capital & ~is_stop & ~has_digit & (classes & excluded == 0)] |= BITS["name"]
     return classes
 
 
-def _mark_phrases(tokens: Tokens, bare: pa.Array, classes: np.ndarray) -> None:
+def _is_rare(word: str, is_german: bool) -> bool:
+    """Whether a capitalised word is no ordinary word of its language."""
+    english = wordlists.dictionary("en")
+    if word in wordlists.listed("names", "surnames"):
+        return True
+    if english.get(word.rpartition("-")[2], "").islower():
+        return False
+    if not is_german:
+        return True
+    german, noun = wordlists.dictionary("de"), word.capitalize()
+    if word in german or "-" in word:
+        return False
+    if noun not in german:
+        return len(word) <= LONGEST_UNKNOWN_NAME
+    # The dictionary has names too, but of those only the genitive.
+    is_inflected = german[noun] not in (noun, noun.removesuffix("s"))
+    return not is_inflected and noun.removesuffix("s") in english
+
+
+def _mark_rare(tokens: Tokens, classes: np.ndarray) -> None:
+    """Acronyms and months are not rare."""
+
+    def judge(is_german: bool, codes: np.ndarray) -> np.ndarray:
+        is_rare = [_is_rare(word, is_german) for word in strings(tokens.bare.take(codes))]
+        return np.array(is_rare, bool) & matches(tokens.words.take(codes), r"\p{Ll}")
+
+    for is_german in (False, True):
+        telling = BITS["name"] | BITS["month"] | BITS["de"] | BITS["noun"] * is_german
+        names = np.flatnonzero(classes & telling == BITS["name"] | BITS["de"] * is_german)
+        is_rare, at = tokens.for_distinct(names, functools.partial(judge, is_german))
+        classes[names[is_rare[at]]] |= BITS["rare"]
+
+
+def _mark_phrases(tokens: Tokens, classes: np.ndarray) -> None:
     """Give the first token of "New York" the class of the whole."""
-    words, known = strings(bare), _known_names()
+    words, known = strings(tokens.bare), _known_names()
     roles = look_up(words, _phrase_roles(), np.uint8)[tokens.codes]
     may_start = (roles & _STARTS_PHRASE > 0) & (classes & BITS["capital"] > 0)
     for at in np.flatnonzero(may_start[:-1] & (roles[1:] & _IN_PHRASE > 0)).tolist():
@@ -138,9 +174,8 @@ def _mark_phrases(tokens: Tokens, bare: pa.Array, classes: np.ndarray) -> None:
 
 def classify(corpus: Corpus) -> np.ndarray:
     tokens = corpus.tokens
-    bare = pc.replace_substring_regex(tokens.folded, "(..)'s$", r"\1")
-    has_digit = matches(bare, r"\d")
-    classes = _of_words(tokens, bare, has_digit)[tokens.codes]
+    has_digit = matches(tokens.bare, r"\d")
+    classes = _of_words(tokens, has_digit)[tokens.codes]
     classes[tokens.kinds == scanner.URL] = BITS["url"] | BITS["token"]
     classes[tokens.kinds == scanner.EMAIL] = BITS["email"] | BITS["token"]
     is_near = tokens.gaps < scanner.NEW_LINE
@@ -153,5 +188,6 @@ def classify(corpus: Corpus) -> np.ndarray:
         ("de", np.repeat(corpus.languages == "de", tokens.counts)),
     ):
         np.bitwise_or(classes, BITS[name], out=classes, where=chosen)
-    _mark_phrases(tokens, bare, classes)
+    _mark_phrases(tokens, classes)
+    _mark_rare(tokens, classes)
     return classes

@@ -38,18 +38,20 @@ def _later_mentions(
 ) -> tuple[np.ndarray, np.ndarray]:
     """After "Anna Berger" or "Kelto Ltd", "Berger" and "Kelto" in that text are the same."""
 
+    names = pc.dictionary_encode(tokens.bare).indices.to_numpy()
+
     def keys(places: np.ndarray) -> np.ndarray:
-        return tokens.owners[places] * len(tokens.words) + tokens.codes[places]
+        return tokens.owners[places] * len(names) + names[tokens.codes[places]]
 
     short = np.where(kinds == PERSON, lasts, firsts)
-    is_distinct = (kinds == PERSON) | ((kinds == ORGANIZATION) & (classes[short] & BITS["rare"] > 0))
-    # Any German noun passes for rare, so there it must be all of the name but its legal form.
-    is_distinct &= (kinds == PERSON) | (classes[short] & BITS["de"] == 0) | (lasts - firsts == 1)
-    is_distinct &= (kinds == PERSON) | (classes[short] & BITS["place"] == 0)
+    is_rare = classes[short] & (BITS["rare"] | BITS["place"]) == BITS["rare"]
+    is_distinct = (kinds == PERSON) | ((kinds == ORGANIZATION) & is_rare)
     edges = np.zeros(len(classes) + 1, np.int8)
     edges[firsts] += 1
     edges[lasts + 1] -= 1
-    free = np.flatnonzero((np.cumsum(edges[:-1], dtype=np.int8) == 0) & (classes & BITS["name"] > 0))
+    free = np.flatnonzero(
+        (np.cumsum(edges[:-1], dtype=np.int8) == 0) & (classes & BITS["name"] > 0)
+    )
     source = pc.index_in(keys(free), pa.array(keys(short[is_distinct]))).fill_null(-1).to_numpy()
     return free[source >= 0], kinds[is_distinct][source[source >= 0]]
 
@@ -70,5 +72,7 @@ def entities(corpus: Corpus) -> Findings:
     ends = tokens.ends(lasts) - possessive * (kinds != TYPES.index("URL"))
     owners, table = corpus.spans(firsts, ends, "entity")
     table = table.add_column(0, "type", pa.array(TYPES, types.STRING).take(kinds))
-    is_valid = (kinds != PHONE) | matches(table["entity"].combine_chunks(), _SEVEN_TO_FIFTEEN_DIGITS)
+    is_valid = (kinds != PHONE) | matches(
+        table["entity"].combine_chunks(), _SEVEN_TO_FIFTEEN_DIGITS
+    )
     return Findings(owners[is_valid], table.filter(is_valid))

@@ -15,7 +15,7 @@ import numpy as np
 from workbench.engine.columns.kernels import kernel
 
 _OFFSET, _ANY, _ALL, _NONE, _SKIP, _RULE, _LENGTH = range(7)
-_STEP = re.compile(r"(.*?)(\?|\{(\d+),(\d+)\})?")
+_STEP = re.compile(r"([^?{]+)(\?|\{(\d+),(\d+)\})?")
 
 type _Test = tuple[int, int, int]
 

@@ -8,6 +8,7 @@ from workbench.engine.text.modality.cues import (
     MUST,
     MUST_NOT,
     NEED_NOT,
+    REACH,
     SHOULD,
     SHOULD_NOT,
     Cue,
@@ -40,13 +41,30 @@ _BE = {"is", "are", "am", "was", "were", "be", "been", "remains", "isn't", "aren
 _BE |= {"weren't", "you're", "we're", "they're", "it's", "i'm"}
 _NOT = {"not", "never", "neither"}
 _NOBODY = {"no", "nobody", "none", "nothing", "neither", "nor", "no-one", "never"}
-_BORDERS = {",", ";", ":", "(", ")", "and", "but", "if", "unless", "because", "then", "when", *_MODALS}
+_BORDERS = {
+    ",",
+    ";",
+    ":",
+    "(",
+    ")",
+    "and",
+    "but",
+    "if",
+    "unless",
+    "because",
+    "then",
+    "when",
+    *_MODALS,
+}
 _DETERMINERS = {"a", "the", "absolute", "definite", "trash", "tin", "per"}
 _BEFORE_MONTH = {"in", "of", "since", "until", "by", "from", "last", "next", "early", "late", "on"}
 
 
 def _has_negative_subject(words: list[str], at: int) -> bool:
     """As in "No visitor may" and "Under no circumstances shall"."""
+    is_inverted = words[0] in ("under", "in", "at") and word_at(words, 1) == "no"
+    if is_inverted and at < REACH and _MODALS.keys().isdisjoint(words[:at]):
+        return True
     start = back_to(words, at, _BORDERS)
     if word_at(words, start) in ("under", "in", "at", "on", "that"):
         start += 1

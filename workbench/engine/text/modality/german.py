@@ -43,7 +43,9 @@ _WITH_ZU = meanings(
 _MEANINGS = _VERBS | _PREDICATES | _WITH_ZU
 WORDS = set(_MEANINGS)
 
-_NEGATION = re.compile(r"nicht|nichts|nie|niemals|niemand(e[mn])?|weder|kein(e[mnrs]?|e(rlei|sfalls|swegs))?")
+_NEGATION = re.compile(
+    r"nicht|nichts|nie|niemals|niemand(e[mn])?|weder|kein(e[mnrs]?|e(rlei|sfalls|swegs))?"
+)
 _INFINITIVE = re.compile(r"[a-zäöüß]{2,}(en|ern|eln)|tun|sein")
 _WITH_INFIX = re.compile(
     r"(ab|an|auf|aus|bei|bereit|dar|durch|ein|fest|frei|her|hin|mit|nach|sicher|statt|teil|um|vor"

@@ -1,4 +1,7 @@
-"""VADER's rules as a kernel over word codes."""
+"""VADER's rules as a kernel over word codes.
+
+Unlike VADER's, a negation or booster here stops at punctuation, and "gooood" counts as "good".
+"""
 
 import functools
 from collections.abc import Mapping
@@ -16,14 +19,16 @@ from workbench.engine.text.sentiment.pieces import (
     CAPITALS,
     NEGATION,
     cut,
+    ends_clause,
     scale,
+    spellings,
     stripped,
 )
-from workbench.engine.text.tokens import fold, look_up, strings
+from workbench.engine.text.tokens import fold, look_up
 
 _NAMED = ("no", "or nor", "kind", "of", "least", "at very", "never", "so this", "without", "doubt")
 _NO, _OR, _KIND, _OF, _LEAST, _AT, _NEVER, _SO, _WITHOUT, _DOUBT = (1 << it for it in range(10))
-_BUT, _NEGATES, _UPPER, _RATED = (1 << bit for bit in range(10, 14))
+_BUT, _NEGATES, _BOOSTS, _UPPER, _RATED, _ENDS_CLAUSE = (1 << bit for bit in range(10, 16))
 _NEVER_SO = 1.25
 # A phrase is the numbers of its words, a byte for each.
 _PHRASES = {**SPECIAL_CASES, **BOOSTER_DICT}
@@ -86,15 +91,18 @@ def _in_context(own: float, roles: np.ndarray, boosts: np.ndarray, at: int, stre
     role, following = roles[at], roles[at + 1] if at + 1 < len(roles) else 0
     if boosts[at] or (role & _KIND and following & _OF):
         return 0.0
-    one = roles[at - 1] if at > 0 else 0
-    two = roles[at - 2] if at > 1 else 0
-    three = roles[at - 3] if at > 2 else 0
+    reach = 0
+    while reach < min(at, 3) and not roles[at - reach - 1] & _ENDS_CLAUSE:
+        reach += 1
+    one = roles[at - 1] if reach > 0 else 0
+    two = roles[at - 2] if reach > 1 else 0
+    three = roles[at - 3] if reach > 2 else 0
     valence = 0.0 if role & _NO and following & _RATED else own
     if (one | two) & _NO or (three & _NO and one & _OR):
         valence = own * NEGATION
     if role & _UPPER:
         valence += stress if valence > 0 else -stress
-    for distance in range(1, min(at, 3) + 1):
+    for distance in range(1, reach + 1):
         if roles[at - distance] & _RATED:
             continue
         boost = -boosts[at - distance] if valence < 0 else boosts[at - distance]
@@ -109,7 +117,11 @@ def _in_context(own: float, roles: np.ndarray, boosts: np.ndarray, at: int, stre
 
 @kernel("void(int64[::1], int64[::1], float64[::1], float64[::1], float64[::1])")
 def _add_up(
-    offsets: np.ndarray, roles: np.ndarray, valences: np.ndarray, boosts: np.ndarray, out: np.ndarray
+    offsets: np.ndarray,
+    roles: np.ndarray,
+    valences: np.ndarray,
+    boosts: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     for text in range(len(out)):
         first, stop = offsets[text], offsets[text + 1]
@@ -131,25 +143,28 @@ def _add_up(
 @functools.cache
 def _roles() -> dict[str, int]:
     roles = {word: number << _NUMBER_SHIFT for word, number in _NUMBER_OF.items()}
-    groups = [*(names.split() for names in _NAMED), ["but"], NEGATE]
+    groups = [*(names.split() for names in _NAMED), ["but"], NEGATE, BOOSTER_DICT]
     for bit, words in enumerate(groups):
         roles |= {word: roles.get(word, 0) | 1 << bit for word in words}
     return roles
 
 
 def score(texts: pa.Array, lexicon: Mapping[str, float]) -> np.ndarray:
-    """With VADER's own lexicon, this is its compound score."""
     pieces = cut(texts, lexicons.emoji_in_words())
     bare = stripped(pieces.words)
     # What is short without its punctuation may be an emoticon.
     words = pc.if_else(pc.greater(pc.utf8_length(bare), 2), bare, pieces.words)
     coded = pc.dictionary_encode(fold(words))
-    distinct, places = strings(coded.dictionary), coded.indices.to_numpy()
-    valences = look_up(distinct, lexicon, float)
-    roles = look_up(distinct, _roles()) | _RATED * (valences != 0)
+    distinct, places = spellings(coded.dictionary, lexicon), coded.indices.to_numpy()
+    valences, roles = look_up(distinct, lexicon, float), look_up(distinct, _roles())
+    boosts = np.zeros(len(distinct))
+    for at in np.flatnonzero(roles & _BOOSTS).tolist():
+        boosts[at] = BOOSTER_DICT[distinct[at]]
+    roles |= _RATED * (valences != 0)
     roles |= _NEGATES * pc.match_substring(coded.dictionary, "n't").to_numpy(zero_copy_only=False)
     roles = roles[places] | _UPPER * pc.utf8_is_upper(words).to_numpy(zero_copy_only=False)
-    boosts, codes = look_up(distinct, BOOSTER_DICT, float), places[pieces.codes]
+    roles |= _ENDS_CLAUSE * ends_clause(pieces.words)
+    codes = pieces.codes
     sums = np.empty(len(texts))
-    _add_up(pieces.offsets, roles[pieces.codes], valences[codes], boosts[codes], sums)
+    _add_up(pieces.offsets, roles[codes], valences[places][codes], boosts[places][codes], sums)
     return scale(sums, pieces)

@@ -14,10 +14,12 @@ from workbench.engine.text.sentiment.pieces import (
     BOOST,
     NEGATION,
     cut,
+    ends_clause,
     scale,
+    spellings,
     stripped,
 )
-from workbench.engine.text.tokens import Tokens, fold, look_up, matches, strings
+from workbench.engine.text.tokens import Tokens, fold, look_up
 
 _NEGATES, _BOOSTS, _DAMPS, _CONTRASTS, _JOINS, _NOT, _ONLY, _ENDS_CLAUSE, _STANDS_ALONE = (
     1 << bit for bit in range(9)
@@ -63,7 +65,9 @@ def _add_up(offsets: np.ndarray, roles: np.ndarray, valences: np.ndarray, out: n
                 continue
             before = own_roles[at - 1] if at else 0
             if not before & _ENDS_CLAUSE:
-                valence += np.sign(valence) * BOOST * ((before & _BOOSTS > 0) - (before & _DAMPS > 0))
+                valence += (
+                    np.sign(valence) * BOOST * ((before & _BOOSTS > 0) - (before & _DAMPS > 0))
+                )
             if not role & _STANDS_ALONE and _is_negated(own_roles, own, at):
                 valence *= NEGATION
             total += weight * valence
@@ -103,11 +107,11 @@ def _rate_pairs(pieces: Tokens, words: list[str], roles: np.ndarray, valences: n
 
 def score(texts: pa.Array) -> np.ndarray:
     pieces = cut(texts, lexicons.emoji_as_emoticons())
-    words = strings(fold(stripped(pieces.words)))
+    words = spellings(fold(stripped(pieces.words)), lexicons.german())
     emoticons = look_up(pieces.folded_strings, lexicons.emoticons(), float)
     valences = np.where(emoticons, emoticons, look_up(words, lexicons.german(), float))
     roles = look_up(words, _roles()) | _STANDS_ALONE * (emoticons != 0)
-    roles |= _ENDS_CLAUSE * matches(pieces.words, r"[-.,;:!?\x{2013}][^\pL\d]*$")
+    roles |= _ENDS_CLAUSE * ends_clause(pieces.words)
     roles, valences = roles[pieces.codes], valences[pieces.codes]
     roles[pieces.offsets[1:][pieces.counts > 0] - 1] |= _ENDS_CLAUSE
     _rate_pairs(pieces, words, roles, valences)

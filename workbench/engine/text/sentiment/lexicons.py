@@ -2,6 +2,8 @@
 
 import functools
 import importlib.resources
+import re
+from collections.abc import Container
 from typing import Any
 
 from workbench.engine.text import wordlists
@@ -11,6 +13,20 @@ _GERMAN_ENDINGS = (
     *("ere", "eren", "erer", "eres", "ste", "sten", "ster", "stes", "este", "esten", "ester"),
 )
 _WITHOUT_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "ß": "ss"})
+
+
+_STRETCHED = re.compile(r"(\D)\1{2,}")
+
+
+def unstretched(word: str, known: Container[str]) -> str:
+    """
+    >>> unstretched("gooood", {"good"}), unstretched("looove", {"love"})
+    ('good', 'love')
+    """
+    if word in known or not _STRETCHED.search(word):
+        return word
+    doubled = _STRETCHED.sub(r"\1\1", word)
+    return doubled if doubled in known else _STRETCHED.sub(r"\1", word)
 
 
 @functools.cache

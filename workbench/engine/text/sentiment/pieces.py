@@ -1,12 +1,14 @@
 """What the English and German rules share: text cut at spaces, and the scale of scores."""
 
 import string
+from collections.abc import Container
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.text.tokens import Tokens, strings
+from workbench.engine.text.sentiment.lexicons import unstretched
+from workbench.engine.text.tokens import Tokens, matches, strings
 
 # VADER's constants (Hutto and Gilbert, 2014).
 BOOST, CAPITALS, NEGATION = 0.293, 0.733, -0.74
@@ -14,24 +16,38 @@ BEFORE_CONTRAST, AFTER_CONTRAST = 0.5, 1.5
 _EXCLAMATION, _QUESTION, _MANY_QUESTIONS, _SATURATION = 0.292, 0.18, 0.96, 15
 
 _MAY_BE_EMOJI = r"[\x{A9}\x{AE}\x{2019}\x{203C}-\x{3299}\x{1F000}-\x{1FAFF}]"
+_TRIPLE = "|".join(letter * 3 for letter in string.ascii_lowercase)
 _PUNCTUATION = string.punctuation + "\u201c\u201d\u201e\u00ab\u00bb\u2026"
 
 
 def cut(texts: pa.Array, emoji: dict[int, str]) -> Tokens:
     has_emoji = pc.match_substring_regex(texts, _MAY_BE_EMOJI)
     spelt = [text.translate(emoji) for text in strings(texts.filter(has_emoji))]
-    return Tokens(pc.replace_with_mask(texts, has_emoji, pa.array(spelt, texts.type)), at_spaces=True)
+    return Tokens(
+        pc.replace_with_mask(texts, has_emoji, pa.array(spelt, texts.type)), at_spaces=True
+    )
 
 
 def stripped(pieces: pa.Array) -> pa.Array:
     return pc.utf8_trim(pieces, _PUNCTUATION)
 
 
+def spellings(words: pa.Array, known: Container[str]) -> list[str]:
+    """The words as strings, with "gooood" as "good"."""
+    spelt = strings(words)
+    for at in np.flatnonzero(matches(words, _TRIPLE)).tolist():
+        spelt[at] = unstretched(spelt[at], known)
+    return spelt
+
+
+def ends_clause(pieces: pa.Array) -> np.ndarray:
+    return matches(pieces, r"([.,;:!?\x{2013}][[:punct:]\x{201C}\x{201D}]*|^-+)$")
+
+
 def scale(sums: np.ndarray, pieces: Tokens) -> np.ndarray:
     """Sums of valences, stressed by punctuation, as scores from -1 to 1."""
-    exclamations, questions = (
-        pieces.sums(pc.count_substring(pieces.words, sign).to_numpy()[pieces.codes]) for sign in "!?"
-    )
+    signs = [pc.count_substring(pieces.words, sign).to_numpy() for sign in "!?"]
+    exclamations, questions = pieces.count(np.column_stack(signs))
     stress = np.minimum(exclamations, 4) * _EXCLAMATION
     stress += np.where(questions > 3, _MANY_QUESTIONS, (questions > 1) * questions * _QUESTION)
     sums = sums + np.sign(sums.round(9)) * stress
