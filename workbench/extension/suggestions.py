@@ -23,13 +23,22 @@ _COMMENT = r"//.*|(?<!\S)--.*|--(?!\S).*|/\*(?s:.*?)(?:\*/|\Z)"
 
 _QUOTED_OR_COMMENT = re.compile(rf"(?P<quoted>{_STRING}|`[^`\n]*`)|{_COMMENT}")
 _LOOP = re.compile(rf"\bFOR\s+({_NAME})\s+IN\s+(@@\w+|{_NAME}(?:\.{_NAME})*|{_STRING})", re.I)
-_DECLARED = re.compile(rf"\b(?:FOR|INTO)\s+({_NAME})|({_NAME})\s*=(?![=~])", re.I)
+_NAMES = rf"{_NAME}(?:\s*,\s*{_NAME})*"
+_DECLARED = re.compile(rf"\b(?:FOR|INTO)\s+({_NAMES})|({_NAME})\s*=(?![=~])", re.I)
+_END = rf"(?:{_STRING}|@?{_NAME}(?:\.{_NAME})*)"
+# Gives the variable for the edge, and the first edge table.
+_TRAVERSAL = re.compile(
+    rf"\bFOR\s+{_NAME}\s*,\s*({_NAME})(?:\s*,\s*{_NAME})?\s+IN\s+(?:\S+\s+)?"
+    rf"(?:OUTBOUND|INBOUND|ANY)\s+(?:SHORTEST_PATH\s+{_END}\s+TO\s+)?{_END}\s+"
+    rf"(@@\w+|{_NAME}|{_STRING})",
+    re.I,
+)
 
 # These end at the cursor.
 _FILE = re.compile(r"""\bIN\s+["'](?P<typed>[^"'\n]*)\Z""", re.I)
 _ATTRIBUTE = re.compile(rf"(?<![\w.@])(?P<path>(?:{_NAME}\.)+)(?P<typed>`[^`\n]*|\w*)\Z")
 _BIND = re.compile(r"(?P<sign>@@?)\w*\Z")
-_LAST_WORD = re.compile(rf"(?P<loop>\bFOR\s+{_NAME}\s+IN\s+)?(?P<typed>\w*)\Z", re.I)
+_LAST_WORD = re.compile(rf"(?P<loop>\bFOR\s+{_NAMES}\s+IN\s+)?(?P<typed>\w*)\Z", re.I)
 
 type Suggestion = tuple[str, str]  # the text, and a kind that Jupyter has an icon for
 
@@ -40,7 +49,7 @@ def suggest(before: str, after: str, variables: Mapping[str, Any]) -> tuple[str,
     if match := _FILE.search(before):
         return match["typed"], _files(match["typed"])
     if match := _ATTRIBUTE.search(before):
-        loops = dict(_LOOP.findall(after)) | dict(_LOOP.findall(before))
+        loops = _loops(after) | _loops(before)
         columns = _attributes(re.findall(_NAME, match["path"]), loops, variables)
         fitting = starting(match["typed"].removeprefix("`"), columns)
         return match[0], [(match["path"] + _quote(name), "property") for name in fitting]
@@ -51,10 +60,13 @@ def suggest(before: str, after: str, variables: Mapping[str, Any]) -> tuple[str,
     tables = [name for name, value in variables.items() if is_table(value)]
     match = _LAST_WORD.search(before)
     assert match  # it matches the empty text
-    declared = (loop or assigned for loop, assigned in _DECLARED.findall(before[: match.start()]))
+    declarations = _DECLARED.findall(before[: match.start()])
+    declared = (name for names in declarations for name in re.findall(_NAME, " ".join(names)))
     candidates: dict[str, Iterable[str]] = {"instance": dict.fromkeys(declared), "class": tables}
     if not match["loop"]:
         candidates |= {"keyword": KEYWORDS, "function": FUNCTIONS}
+    elif match["typed"]:
+        candidates["keyword"] = ("OUTBOUND", "INBOUND", "ANY")
     typed = match["typed"]
     return typed, [
         (name, kind) for kind, names in candidates.items() for name in starting(typed, names)
@@ -67,6 +79,10 @@ def binds(before: str, variables: Mapping[str, Any]) -> tuple[str, list[Suggesti
         return None
     names = (match["sign"] + name for name, value in variables.items() if _can_be_bound(value))
     return match[0], [(name, "param") for name in starting(match[0], names)]
+
+
+def _loops(text: str) -> dict[str, str]:
+    return dict(_LOOP.findall(text) + _TRAVERSAL.findall(text))
 
 
 def _without_comments(text: str) -> str:

@@ -1,6 +1,6 @@
 """The steps of a plan that have a shape the kernels can take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from workbench.engine.aql import plan
@@ -26,11 +26,18 @@ class Candidate(NamedTuple):
     replaced: Plan
 
 
-def candidates(rows: Plan) -> Iterator[Candidate]:
+def candidates(rows: Plan, computed: Mapping[Plan, plan.Scan]) -> Iterator[Candidate]:
+    """`computed` has the rows of the scans that have none of their own."""
     for step in dict.fromkeys(rows.walk()):
         if isinstance(step, plan.Aggregate) and _is_plain(step):
-            if (scan := _scan_beneath(step.input)) and isinstance(scan.scan, MemoryScan):
-                yield Candidate(step, step.input, scan.scan, step)
+            scan, source = _scan_beneath(step.input), step.input
+            if scan is not None and scan in computed:
+                scan = computed[scan]
+                source = plan.stacked(
+                    scan, [it for it in source.walk() if isinstance(it, plan.Step)]
+                )
+            if scan and isinstance(scan.scan, MemoryScan):
+                yield Candidate(step, source, scan.scan, step)
         elif isinstance(step, plan.Filter) and (top := _top_rows(step)):
             scan = _scan_beneath(top.window.input)
             by_one_key = scan is not None and top.window.order[1:] == (SortKey(scan.position),)

@@ -100,7 +100,7 @@ class Execution:
     def explain(self, output: Output) -> None:
         estimates.refuse_huge_joins(output.plan)
         on_kernels: set[Plan] = set()
-        for candidate in self._candidates(output.plan):
+        for candidate in self._candidates(output.plan, {}):
             if self._offload(candidate, rehearsal=True).run(candidate.task):
                 on_kernels.update(candidate.rows.walk(), [candidate.replaced])
         for step in output.plan.walk():
@@ -111,11 +111,11 @@ class Execution:
             if isinstance(step, plan.Lookup):
                 self.steps += [_step(inner, "duckdb", depth=1) for inner in step.subquery.walk()]
 
-    def _candidates(self, rows: Plan) -> Iterator[Candidate]:
+    def _candidates(self, rows: Plan, computed: Mapping[Plan, plan.Scan]) -> Iterator[Candidate]:
         if self._executor == "duckdb":
             return
         is_free = self._executor == "kernels" or OFFLOAD_MODULE in sys.modules
-        for candidate in candidates(rows):
+        for candidate in candidates(rows, computed):
             if not self._settled.keys().isdisjoint(candidate.replaced.walk()):
                 continue
             # DuckDB needs milliseconds for each grouping set, however small the table.
@@ -129,8 +129,9 @@ class Execution:
         self._fetch(output.plan)
         estimates.refuse_huge_joins(output.plan)
         with in_users_words():
-            finished = {**self._pending(output, values), **self._settled, **(known or {})}
-            for candidate in self._candidates(output.plan):
+            computed = self._pending(output, values)
+            finished = {**computed, **self._settled, **(known or {})}
+            for candidate in self._candidates(output.plan, computed):
                 if result := self._on_kernels(candidate):
                     finished[candidate.replaced] = result
             ready = self._shortcut(output, values, finished)

@@ -242,6 +242,13 @@ class Aggregate(Step):
         return tuple(SortKey(column) for column in (*sets, *self.keys))
 
 
+def stacked(rows: Plan, steps: Iterable[Step]) -> Plan:
+    """The same steps, one after another, on other rows."""
+    for step in steps:
+        rows = dataclasses.replace(step, input=rows)
+    return rows
+
+
 class Stoppable(NamedTuple):
     """Rows that are made one by one. `limited` takes the steps that lead from them to a LIMIT."""
 

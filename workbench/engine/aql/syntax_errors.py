@@ -104,7 +104,7 @@ def _wanted(expected: set[str]) -> str:
         return "A value is missing here."
     if "_TO" in expected:
         return "SHORTEST_PATH reads `start TO goal edges`."
-    if "WAY" in expected and "RETURN" not in expected:
+    if "WAY" in expected and not {"RETURN", "TABLE", "_TO"} & expected:
         return "A traversal needs OUTBOUND, INBOUND or ANY here."
     if "TABLE" in expected:
         return "An edge table is missing here."

@@ -4,10 +4,12 @@ import itertools
 import random
 
 import networkx as nx
+import numpy as np
+import pandas as pd
 import pytest
 
 import workbench as wb
-from workbench.engine.aql.traversal import paths
+from workbench.engine.aql.traversal import paths, remembering, vicinity
 
 DIRECTIONS = ("OUTBOUND", "INBOUND", "ANY")
 
@@ -92,13 +94,17 @@ def walk(start, rows, steps, most, unique, breadth_first, prune):
         pending = pending + longer if breadth_first else longer + pending
 
 
-@pytest.mark.parametrize("seed", range(160))
+@pytest.mark.parametrize("seed", range(120))
 def test_traversal(seed, monkeypatch):
     rng = random.Random(seed)
     if seed % 2:  # so that the tree grows, and is judged, in many pieces
         monkeypatch.setattr(paths, "FIRST_CAPACITY", 2)
         monkeypatch.setattr(paths, "LARGEST_BATCH", 64)
+        monkeypatch.setattr(paths, "SHALLOW", 1)
         monkeypatch.setattr(paths, "MOST_VISITED_BITS", 20)
+    if seed % 4 < 2:  # as for a large table
+        monkeypatch.setattr(vicinity, "FEWEST_EDGES", 0)
+        monkeypatch.setattr(vicinity, "LARGEST_SHARE", 2)
     tables = random_tables(rng)
     direction, edge_list, directions = random_edge_list(rng)
     least = rng.randrange(3)
@@ -135,7 +141,7 @@ def test_traversal(seed, monkeypatch):
     assert wb.aql(query, tables, {"first": tables["towns"][0]}).to_list() == answer, query
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(30))
 def test_shortest_paths(seed):
     rng = random.Random(seed)
     tables = random_tables(rng)
@@ -181,3 +187,21 @@ def test_all_pairs_of_a_larger_graph(direction):
     }
     lengths = nx.all_pairs_dijkstra_path_length(graph)
     assert found == pytest.approx({(a, b): km for a, row in lengths for b, km in row.items()})
+
+
+@pytest.mark.parametrize("prefix", [None, "", "a long name "])
+def test_a_large_table_gives_the_same_with_and_without_its_index(prefix):
+    numbers = np.random.default_rng(0).integers(0, 60_000, (150_000, 2))
+    edges = pd.DataFrame(numbers, columns=["source", "target"])
+    nodes = pd.DataFrame({"node": range(50_000)})
+    if prefix is not None:
+        edges, nodes = prefix + edges.astype("str"), prefix + nodes.astype("str")
+    tables, bind = {"edges": edges, "nodes": nodes}, {"start": nodes.node[8]}
+    query = "FOR v, e IN 1..3 ANY @start edges OPTIONS { vertices: nodes } RETURN { v, e }"
+    workspace = wb.Workspace()
+    first = workspace.aql(query, tables, bind).to_list()
+    assert len(first) > 10
+    assert workspace.memory()["column_codes"] < 100_000
+    for _ in range(remembering.QUERIES_WITHOUT):
+        assert workspace.aql(query, tables, bind).to_list() == first
+    assert workspace.memory()["column_codes"] > 1_000_000

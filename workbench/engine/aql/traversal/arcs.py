@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.engine.columns import threads
-from workbench.engine.columns.kernels import address_of, kernel, prefetch
+from workbench.engine.columns.kernels import address_of, kernel, prefetch, signed
 from workbench.engine.jobs import current_job
 
 # The ways in which an edge may be followed, as bits.
@@ -48,12 +48,15 @@ def _place(
 ) -> None:
     for edge in range(len(tails)):
         later = min(edge + LOOK_AHEAD, len(tails) - 1)
+        latest = min(edge + 2 * LOOK_AHEAD, len(tails) - 1)
         tail, head = tails[edge], heads[edge]
         if ways[edge] & FORWARD:
+            prefetch(signed(free.ctypes.data) + 8 * tails[latest])
             prefetch(address + 8 * free[tails[later]])
             steps[free[tail], NEIGHBOUR], steps[free[tail], ALONG] = head, first_edge + edge
             free[tail] += 1
         if ways[edge] & BACKWARD and (ways[edge] != BOTH or tail != head):
+            prefetch(signed(free.ctypes.data) + 8 * heads[latest])
             prefetch(address + 8 * free[heads[later]])
             steps[free[head], NEIGHBOUR], steps[free[head], ALONG] = tail, first_edge + edge
             free[head] += 1

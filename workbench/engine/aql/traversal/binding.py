@@ -4,10 +4,12 @@ import contextlib
 import dataclasses
 from collections.abc import Sequence
 
+import pyarrow as pa
+
 from workbench.engine.aql import clauses, plan
 from workbench.engine.aql.rows import Rows
 from workbench.engine.aql.traversal import growth, mentions, opening
-from workbench.engine.aql.traversal.graph import Graph, GraphOfIds
+from workbench.engine.aql.traversal.graph import Edges, Graph, GraphOfIds
 from workbench.engine.aql.traversal.options import Options, options_of
 from workbench.engine.aql.traversal.search import Condition, Search
 from workbench.engine.aql.traversal.tables import Mentions
@@ -63,19 +65,40 @@ def _open(
     weight = set(filter(None, [options.weight]))
     of_edges = mentions.together(mentioned(clause.edge, "edges"), weight)
     of_vertices = mentioned(clause.name, "vertices")
-    edges, ways = opening.edge_tables(binder, clause, options, of_edges)
+    tables, ways = opening.edge_tables(binder, clause, options, of_edges)
     memo, nodes = binder.environment.evaluator.memo, list(filter(None, [clause.start, clause.goal]))
-    if opening.has_ids(edges, options):
-        ends = [_end(binder, node, ["_id"], types.STRING) for node in nodes]
-        starts = _tables_named_by(binder, ends[0])
-        return GraphOfIds(memo, binder.catalog, edges, ways, starts, of_vertices), ends
+    has_ids = opening.has_ids(tables, options)
     vertices = opening.vertex_table(binder, options, of_vertices)
-    graph = Graph(memo, edges, ways, vertices)
-    keys = [*(vertices.keys if vertices else ()), *VERTEX_KEYS]
-    return graph, [_end(binder, node, keys, graph.network.ids.type) for node in nodes]
+    keys = ["_id"] if has_ids else [*(vertices.keys if vertices else ()), *VERTEX_KEYS]
+    ends = [_end(binder, node, keys) for node in nodes]
+    # With plain keys, only a look at all edges tells whether the start is a vertex at depth 0.
+    is_local = clause.goal is None and (has_ids or options.least_depth > 0)
+    edges = Edges(tables, ways, _lone(ends[0]) if is_local else None, options.most_depth)
+    if has_ids:
+        _check_ends(nodes, ends, types.STRING)
+        starts = _tables_named_by(binder, ends[0])
+        return GraphOfIds(memo, binder.catalog, edges, starts, of_vertices), ends
+    graph = Graph(memo, edges, vertices)
+    _check_ends(nodes, ends, graph.network.ids.type)
+    return graph, ends
 
 
-def _end(binder: ValueBinder, node: Node, keys: Sequence[str], type: types.Type) -> Expr:
+def _lone(start: Expr) -> pa.Array | None:
+    if isinstance(start, Constant) and start.value is not None:
+        return pa.array([start.value], start.type)
+    return None
+
+
+def _check_ends(nodes: Sequence[Node], ends: Sequence[Expr], type: types.Type) -> None:
+    for node, end in zip(nodes, ends, strict=True):
+        try:
+            common_type(end.type, type)
+        except TypeError:
+            message = f"A vertex is named by {a_kind(type)} here, not {a_kind(end.type)}."
+            raise QueryError(message, node.span) from None
+
+
+def _end(binder: ValueBinder, node: Node, keys: Sequence[str]) -> Expr:
     """A start or a goal, as a constant or a column. A row stands for the first of its `keys`."""
     with pointing_at(node.span):
         end = binder.bind(node)
@@ -85,12 +108,9 @@ def _end(binder: ValueBinder, node: Node, keys: Sequence[str], type: types.Type)
                 message = f"This row has no `{keys[0]}` to say which vertex it is."
                 raise QueryError(message, hint=hint)
             end = attribute(end, key)
-        try:
-            common_type(end.type, type)
-        except TypeError:
-            hint = "Loop over them with FOR." if types.is_array(end.type) else ""
-            message = f"A vertex is named by {a_kind(type)} here, not {a_kind(end.type)}."
-            raise QueryError(message, hint=hint) from None
+        if pa.types.is_nested(end.type):
+            message = f"One vertex is needed here, not {a_kind(end.type)}."
+            raise QueryError(message, hint="Loop over them with FOR.")
         if end.variables or end.volatile:
             return binder.rows.columns([end])[0]
         return end if isinstance(end, Constant) else binder.evaluate(end)

@@ -1,7 +1,7 @@
 """The graph that a traversal names: its edge tables, and the vertex tables that they lead to."""
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,46 +9,53 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.aql.catalog import Catalog, Reference
+from workbench.engine.aql.traversal import vicinity
 from workbench.engine.aql.traversal.arcs import BACKWARD, FORWARD
+from workbench.engine.aql.traversal.links import MOST_VERTEX_TABLES, PLAIN_HINT, links_in
 from workbench.engine.aql.traversal.network import Network, ids_of
-from workbench.engine.aql.traversal.remembering import remembered
+from workbench.engine.aql.traversal.remembering import is_in_demand, remembered
 from workbench.engine.aql.traversal.tables import Documents, Mentions, Table
 from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.errors import QueryError, suggest
-from workbench.engine.expressions.conversions import a_kind
 from workbench.engine.tables import types
 from workbench.engine.tables.coding import plain
 from workbench.engine.tables.result import Result
 
-MOST_VERTEX_TABLES = 100
-_PLAIN_HINT = 'For plain keys, name their columns: `OPTIONS { from: "_from", to: "_to" }`.'
+
+class Edges(NamedTuple):
+    """`ways` says how to follow each table. With a `start`, no path is longer than `depth`."""
+
+    tables: Sequence[Table]
+    ways: tuple[int, ...]
+    start: pa.Array | None
+    depth: int
 
 
 class Graph:
-    """A graph of plain keys. `key` is the attribute by which a row stands for a vertex."""
+    """A graph of plain keys."""
 
-    def __init__(
-        self, memo: ColumnMemo, edges: Sequence[Table], ways: Sequence[int], vertices: Table | None
-    ) -> None:
-        self._connect(memo, edges, ways, [] if vertices is None else [vertices], prefixed=False)
+    def __init__(self, memo: ColumnMemo, edges: Edges, vertices: Table | None) -> None:
+        self._connect(memo, edges, [] if vertices is None else [vertices], prefixed=False)
         if vertices is None:
             keys = Result(pa.table({"_key": self.network.ids}))
             self.vertices = Documents([Table("the keys", keys, ["_key"], None)], "vertices")
 
     def _connect(
-        self,
-        memo: ColumnMemo,
-        edges: Sequence[Table],
-        ways: Sequence[int],
-        vertices: Sequence[Table],
-        *,
-        prefixed: bool,
+        self, memo: ColumnMemo, edges: Edges, vertices: Sequence[Table], *, prefixed: bool
     ) -> None:
-        self.ways = tuple(ways)
-        self.edges, self.vertices = Documents(edges, "edges"), Documents(vertices, "vertices")
-        build = functools.partial(Network, self.edges, self.vertices, prefixed=prefixed)
+        tables, self.ways, start, depth = edges
         topic = f"network of {'ids' if prefixed else 'keys'}"
-        self.network = remembered(memo, topic, [*edges, *vertices], build)
+        if (
+            start is not None
+            and vicinity.is_searchable(tables, start)
+            and not is_in_demand(memo, topic, [*tables, *vertices])
+            and (near := vicinity.edges_near(tables, self.ways, start, depth))
+        ):
+            tables, ids = near
+            vertices = [_rows_for(ids, table, prefixed=prefixed) for table in vertices]
+        self.edges, self.vertices = Documents(tables, "edges"), Documents(vertices, "vertices")
+        build = functools.partial(Network, self.edges, self.vertices, prefixed=prefixed)
+        self.network = remembered(memo, topic, [*tables, *vertices], build)
 
     def tables_at(self, least_depth: int, most_depth: int) -> Sequence[Table]:
         """The tables whose vertices may be this far from the start."""
@@ -65,21 +72,20 @@ class GraphOfIds(Graph):
         self,
         memo: ColumnMemo,
         catalog: Catalog,
-        edges: Sequence[Table],
-        ways: Sequence[int],
+        edges: Edges,
         starts: Sequence[str] | None,
         mentions: Mentions,
     ) -> None:
         self._catalog = catalog
         self._links: set[tuple[str, str]] = set()
         named = set(starts or ())
-        for table, way in zip(edges, ways, strict=True):
-            pairs = remembered(memo, "links", [table], functools.partial(_links_in, table)).pairs
+        for table, way in zip(edges.tables, edges.ways, strict=True):
+            pairs = remembered(memo, "links", [table], functools.partial(links_in, table)).pairs
             named.update(*pairs)
             self._links.update(pairs if way & FORWARD else ())
             self._links.update((head, tail) for tail, head in pairs if way & BACKWARD)
         self._starts = named if starts is None else set(starts)
-        self._missing = sorted(name for name in named if not catalog.has_table(name))
+        self._missing = sorted(name for name in named if not _is_there(catalog, name))
         for name in self._missing:  # the result would change if the table came to be
             catalog.versions[Reference("table", name)] = None
         tables = [
@@ -87,7 +93,7 @@ class GraphOfIds(Graph):
         ]
         if not tables and self._links:
             raise self._no_table(min(self._links)[0])
-        self._connect(memo, edges, ways, tables, prefixed=True)
+        self._connect(memo, edges, tables, prefixed=True)
 
     def tables_at(self, least_depth: int, most_depth: int) -> Sequence[Table]:
         # Past this depth, take every table that can still be reached.
@@ -114,7 +120,20 @@ class GraphOfIds(Graph):
     def _no_table(self, name: str) -> QueryError:
         hint = suggest(name, self._catalog.table_names()) or "Pass it with the other tables."
         message = f"The edges name vertices of `{name:.80}`, and there is no such table."
-        return QueryError(message, hint=f"{hint} {_PLAIN_HINT}")
+        return QueryError(message, hint=f"{hint} {PLAIN_HINT}")
+
+
+def _is_there(catalog: Catalog, name: str) -> bool:
+    """Text may be the path of a file."""
+    return catalog.has_table(name) or isinstance(catalog.tables.get(name), str)
+
+
+def _rows_for(ids: pa.Array, vertices: Table, *, prefixed: bool) -> Table:
+    keys = plain(vertices.column(vertices.keys[0]))
+    if prefixed:
+        own = ids.filter(pc.starts_with(ids, f"{vertices.name}/"))
+        keys, ids = keys.cast(types.STRING), pc.utf8_slice_codeunits(own, len(vertices.name) + 1)
+    return vertices.only(vicinity.rows_among(keys, ids)) if keys.type == ids.type else vertices
 
 
 class _VertexTable(Table):
@@ -132,43 +151,3 @@ class _VertexTable(Table):
             keys = pa.chunked_array([super().take("_key", rows, types.STRING)])
             return ids_of(self.name, keys).combine_chunks()
         return super().take(name, rows, type)
-
-
-class _Links(NamedTuple):
-    pairs: frozenset[tuple[str, str]]
-    nbytes: int = 0
-
-
-def _links_in(edges: Table) -> _Links:
-    """From which tables to which the edges lead."""
-    tails, heads = (plain(edges.column(name)) for name in edges.keys)
-    for name, ids in zip(edges.keys, (tails, heads), strict=True):
-        if ids.type != types.STRING and ids.null_count < len(ids):
-            message = f"`{name}` of `{edges.name}` holds {a_kind(ids.type)}, not an id."
-            raise QueryError(message, hint=f"An id is `table/key`. {_PLAIN_HINT}")
-    if tails.null_count or heads.null_count:
-        whole = pc.and_(tails.is_valid(), heads.is_valid())
-        tails, heads = tails.filter(whole), heads.filter(whole)
-    pairs = set()
-    for tail, in_tail in _tables_in(tails, edges):
-        own = heads if in_tail.true_count == len(heads) else heads.filter(in_tail)
-        pairs.update((tail, head) for head, _ in _tables_in(own, edges))
-    return _Links(frozenset(pairs))
-
-
-def _tables_in(ids: pa.ChunkedArray, edges: Table) -> Iterable[tuple[str, pa.Array]]:
-    """Each table that the ids name, and which of them do."""
-    left = pa.repeat(True, len(ids))
-    for _ in range(MOST_VERTEX_TABLES + 1):
-        if not left.true_count:
-            return
-        id = ids[pc.index(left, True).as_py()].as_py()
-        name, slash, _ = id.partition("/")
-        if not slash:
-            message = f"`{edges.name}` has an edge at {id!r:.80}, which is not `table/key`."
-            raise QueryError(message, hint=_PLAIN_HINT)
-        own = pc.starts_with(ids, name + slash).combine_chunks()
-        left = pc.and_not(left, own)
-        yield name, own
-    message = f"The ids in `{edges.name}` name more than {MOST_VERTEX_TABLES} tables."
-    raise QueryError(message, hint=_PLAIN_HINT)

@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from workbench.engine.aql.traversal.arcs import Arcs, arcs_of
 from workbench.engine.aql.traversal.tables import Documents, Table
-from workbench.engine.columns.codes import Codes
+from workbench.engine.columns.codes import Codes, translate
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions.conversions import a_kind, common_type
 from workbench.engine.tables import types
-from workbench.engine.tables.coding import encode, plain, without_unused
+from workbench.engine.tables.coding import encode, plain
 
 # Up to this many ids are found by bisection, and more by hashing all.
 FEW_IDS = 32
@@ -122,4 +122,7 @@ def _encode_dense(numbers: pa.ChunkedArray, low: int, high: int) -> Codes:
         part = codes[done : done + len(chunk)]
         np.subtract(chunk.to_numpy(), low, out=part, dtype=np.int64, casting="unsafe")
         done += len(chunk)
-    return without_unused(Codes(codes, pa.array(low + np.arange(high - low + 1), numbers.type)))
+    used = np.zeros(high - low + 1, bool)
+    used[codes] = True
+    translate(codes, np.cumsum(used, dtype=np.int32) - 1, codes)
+    return Codes(codes, pa.array(low + np.flatnonzero(used), numbers.type))

@@ -26,7 +26,7 @@ WAYS = {"OUTBOUND": FORWARD, "INBOUND": BACKWARD, "ANY": BOTH}
 
 def edge_tables(
     binder: ValueBinder, clause: clauses.Traversal, options: Options, mentions: Mentions
-) -> tuple[list[Table], list[int]]:
+) -> tuple[list[Table], tuple[int, ...]]:
     """Each table once, and the ways in which its edges are followed."""
     tables, ways = [], dict[Reference, int]()
     for entry in clause.tables:
@@ -39,7 +39,7 @@ def edge_tables(
             if ways.setdefault(reference, way) != way:
                 message = f"`{reference.shown}` is named twice, with different directions."
                 raise QueryError(message, hint="To follow its edges both ways, write ANY.")
-    return tables, list(ways.values())
+    return tables, tuple(ways.values())
 
 
 def _reference(binder: ValueBinder, node: Node) -> Reference:

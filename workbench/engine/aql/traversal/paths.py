@@ -16,7 +16,11 @@ from workbench.engine.jobs import current_job
 
 MOST_PATHS = 50_000_000
 # The vertices, over all paths, that conditions on whole paths may read.
-MOST_STEPS_READ = 200_000_000
+MOST_STEPS_READ = 100_000_000
+# Conditions are tested in rounds, which take milliseconds however few paths they have.
+MOST_ROUNDS = 10_000
+# Past this depth, going from one path to the next of the same length can be a long way.
+SHALLOW = 64
 BYTES_A_PATH = 64
 FIRST_CAPACITY = 1 << 12
 # One call of a judge sees about this many vertices, over all its paths.
@@ -86,6 +90,14 @@ def too_many(count: int, what: str) -> LimitError:
     )
 
 
+def _should_deepen(rules: Rules) -> bool:
+    if rules.most is not None:
+        return rules.depth_first
+    # The whole tree is wanted, so it grows in the way that is faster.
+    marks_paths = rules.unique in (growth.EDGES_OF_PATH, growth.VERTICES_OF_PATH)
+    return marks_paths and rules.most_depth > SHALLOW and rules.prune is None
+
+
 class PathTree:
     """The paths from each of `starts`, whose position is their context. -1 is no vertex."""
 
@@ -97,8 +109,7 @@ class PathTree:
         self._nodes = np.empty((growth.FIELDS, 0), np.int32)
         self._progress = np.zeros((3, len(starts)), np.int64)
         self._progress[growth.VISITING] = -1
-        # Without a limit, the order in which the tree grows makes no difference.
-        self._deepens = rules.depth_first and rules.most is not None
+        self._deepens = _should_deepen(rules)
         group, marks = max(len(starts), 1), max(vertices, edges) + 1
         if rules.unique == growth.ALL_VERTICES:
             group = min(group, MOST_VISITED_BITS // (vertices + 1) + 1)
@@ -118,20 +129,26 @@ class PathTree:
         return int(self._state[growth.SIZE])
 
     def paths(self) -> Paths:
-        if self._rules.depth_first:
-            return Paths(self._nodes, growth.kept_depth_first(self._nodes, self._size))
-        return Paths(self._nodes, np.flatnonzero(self._nodes[KEPT, : self._size]).astype(np.int32))
+        nodes = self._nodes
+        if not (self._rules.depth_first or self._deepens):
+            return Paths(nodes, np.flatnonzero(nodes[KEPT, : self._size]).astype(np.int32))
+        chosen = growth.kept_depth_first(nodes, self._size)
+        if not self._rules.depth_first:
+            chosen = chosen[np.argsort(nodes[DEPTH, chosen], kind="stable")]
+        return Paths(nodes, chosen)
 
     def _grow_from(self, contexts: np.ndarray, vertices: np.ndarray) -> None:
         job, state, first = current_job(), self._state, self._size
         self._plant(contexts, vertices)
         grow = growth.deepen if self._deepens else growth.widen
-        judged, is_finished = first, False
+        judged, is_finished, rounds = first, False, 0
         while not is_finished or judged < self._size:
             job.report(f"Following paths ({self._size:,} so far)")
             self._make_room(max(self._size, state[growth.ROOM_WANTED]))
             if state[growth.JUDGED]:
                 self._judge(judged)
+                if (rounds := rounds + 1) > MOST_ROUNDS:
+                    raise too_many(MOST_ROUNDS, "rounds of testing its paths")
             judged, state[growth.WORK] = self._size, 0
             # Batches grow with the tree, so that a LIMIT that is soon met wastes little.
             most_new = LARGEST_BATCH if self._rules.most is None else max(judged, FIRST_CAPACITY)

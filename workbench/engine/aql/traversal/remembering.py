@@ -11,6 +11,7 @@ from workbench.engine.tables import types
 from workbench.engine.tables.coding import plain
 from workbench.engine.tables.source import MemoryScan
 
+QUERIES_WITHOUT = 8
 _NO_TEXT = pa.chunked_array([], types.STRING)
 
 
@@ -18,6 +19,7 @@ class _Slot:
     """`kept` is a value with the signs of the columns that it came from."""
 
     kept: tuple[list[object], Any] | None = None
+    asked = 0
 
     @property
     def nbytes(self) -> int:
@@ -28,14 +30,8 @@ class _Slot:
 def remembered[T: Sized](
     memo: ColumnMemo, topic: str, tables: Sequence[Table], compute: Callable[[], T]
 ) -> T:
-    first = tables[0]
-    subject = (topic, *((table.name, table.keys) for table in tables))
-
     signs = [_sign(memo, table, name) for table in tables for name in table.keys]
-    if isinstance(first.scan, MemoryScan):
-        slot = memo.about_text(first.scan.owner, subject, _NO_TEXT, _Slot)
-    else:
-        slot = memo.about(subject, _Slot)
+    slot = _slot(memo, topic, tables)
     if (kept := slot.kept) is not None and kept[0] == signs:
         return kept[1]
     slot.kept = None
@@ -43,6 +39,20 @@ def remembered[T: Sized](
     slot.kept = [_copied(sign) for sign in signs], value
     memo.trim()
     return value
+
+
+def is_in_demand(memo: ColumnMemo, topic: str, tables: Sequence[Table]) -> bool:
+    """Whether it has been computed, or so many queries have done without that it would pay."""
+    slot = _slot(memo, topic, tables)
+    slot.asked += 1
+    return slot.kept is not None or slot.asked > QUERIES_WITHOUT
+
+
+def _slot(memo: ColumnMemo, topic: str, tables: Sequence[Table]) -> _Slot:
+    subject = (topic, *((table.name, table.keys) for table in tables))
+    if isinstance(scan := tables[0].scan, MemoryScan):
+        return memo.about_text(scan.owner, subject, _NO_TEXT, _Slot)
+    return memo.about(subject, _Slot)
 
 
 def _sign(memo: ColumnMemo, table: Table, name: str) -> object:

@@ -116,8 +116,8 @@ class Search:
             if any(step.volatile for step in steps):
                 return None
             keep = Condition(self.variables)
-            keep.close(_stacked(keep.batch, steps))
-        return _stacked(dataclasses.replace(self, keep=keep, most=most).joined().plan, steps)
+            keep.close(plan.stacked(keep.batch, steps))
+        return plan.stacked(dataclasses.replace(self, keep=keep, most=most).joined().plan, steps)
 
     def _starts(
         self, keys: dict[Column, Column], runner: Runner, columns: Sequence[Column]
@@ -189,9 +189,3 @@ def _contexts_of(paths: Paths) -> pa.Array:
 
 def _same(one: Column, other: Column) -> Expr:
     return tree.apply("{0} IS NOT DISTINCT FROM {1}", types.BOOL, one, other, op="same")
-
-
-def _stacked(rows: Plan, steps: Sequence[plan.Step]) -> Plan:
-    for step in steps:
-        rows = dataclasses.replace(step, input=rows)
-    return rows

@@ -1,7 +1,9 @@
 """The tables of a graph, and their rows as the values of a traversal's variables."""
 
+import copy
 import functools
 from collections.abc import Collection, Sequence
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +15,7 @@ from workbench.engine.expressions.conversions import common_type
 from workbench.engine.jobs import current_job
 from workbench.engine.tables import spill, types
 from workbench.engine.tables.coding import plain
-from workbench.engine.tables.source import Source
+from workbench.engine.tables.source import MemoryScan, Source
 from workbench.engine.tables.types import Type
 
 # The names that a query mentions, or None if it uses whole rows.
@@ -38,6 +40,17 @@ class Table:
     def __len__(self) -> int:
         return self._rows.num_rows
 
+    def only(self, rows: np.ndarray) -> Self:
+        """A table of some of these rows."""
+        kept = pa.array(rows)
+        columns = {
+            name: self.take(name, kept, self.types[name]) for name in self._rows.column_names
+        }
+        part = copy.copy(self)
+        part._rows = table = pa.table(columns)
+        part.scan, part.version = MemoryScan(table, table), None
+        return part
+
     def column(self, name: str) -> pa.ChunkedArray:
         """Null throughout, if the table lacks it."""
         is_read = name in self._rows.column_names
@@ -59,7 +72,7 @@ def check_size(values: int, bytes_each: float) -> None:
     if values * bytes_each > current_job().memory_limit * spill.MEMORY_SHARE:
         raise LimitError(
             f"The attributes of the paths' {values:,} steps do not fit in memory.",
-            hint="Lower the depth, add a PRUNE or a LIMIT, or use `wb.Workspace(memory_limit=...)`.",
+            hint="Add a PRUNE or a LIMIT, or use `wb.Workspace(memory_limit=...)`.",
         )
 
 
