@@ -1,6 +1,6 @@
 """AutoML beside scikit-learn's default histogram gradient boosting, on held-out rows.
 
-    python benchmarks/models.py [--seconds 30] [tables ...]
+    python benchmarks/models.py [--seconds 30] [--split 0] [tables ...]
 
 With no names it runs the first five tables. `budgets` and `speed` name the two other parts.
 """
@@ -84,10 +84,10 @@ def milliseconds_a_row(model: wb.Model, frame: pd.DataFrame) -> np.ndarray:
     return np.array(times) * 1000
 
 
-def compare(name: str, seconds: float) -> list[object]:
+def compare(name: str, seconds: float, split: int) -> list[object]:
     load, target = TABLES[name]
     frame = load().reset_index(drop=True)
-    train, test = train_test_split(frame, test_size=0.25, random_state=0)
+    train, test = train_test_split(frame, test_size=0.25, random_state=split)
     started = time.perf_counter()
     model = automl(train, target, seconds=seconds)
     took = time.perf_counter() - started
@@ -143,6 +143,7 @@ def speed() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=30)
+    parser.add_argument("--split", type=int, default=0, help="the seed of the held-out rows")
     parser.add_argument("names", nargs="*", choices=[*TABLES, "budgets", "speed"])
     arguments = parser.parse_args()
     names = arguments.names or [*list(TABLES)[:5], "budgets", "speed"]
@@ -151,7 +152,9 @@ def main() -> None:
         tables = [name for name in tables if not name.startswith("flights")]
     if tables:
         headings = ["table", "rows", "ours / peer", "ours / peer", "s", "trials", "row, ms", "p99"]
-        print_table(headings, [compare(name, arguments.seconds) for name in tables])
+        print_table(
+            headings, [compare(name, arguments.seconds, arguments.split) for name in tables]
+        )
     for part in (budgets, speed):
         if part.__name__ in names:
             part()

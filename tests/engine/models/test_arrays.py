@@ -27,11 +27,15 @@ class Case:
         random = np.random.default_rng(classes)
         values = random.normal(size=(400 + tested, 4)) * [1, 1e6, 1e-6, 1]
         truth = values[:, 0] * 3 + values[:, 3] ** 2 + random.normal(size=len(values)) + 50
+        codes = random.integers(2, 14, len(values))
+        truth += np.sin(codes * 5) * 3
+        codes[-9:] = [0, 1, 14] * 3  # none of them is in a training row
         if classes:
             truth = np.argsort(np.argsort(truth)) * classes // len(truth)
         values[:, :3][random.random((len(values), 3)) < 0.1] = np.nan
         values[::50, 1], values[-1, 3] = np.inf, np.nan
-        inputs = tuple(Input(name, "number") for name in "abcd")
+        values = np.column_stack([values, codes])
+        inputs = (*(Input(it, "number") for it in "abcd"), Input("e", "category", ("x",) * 13))
         problem = Problem(inputs, values, truth, classes, None, None, 0)
         fold = Fold(np.arange(400), np.arange(400, len(values)))
         self.lesson, self.truth = Lesson(problem, fold, scaling, False), truth[:400]
@@ -50,9 +54,9 @@ class Case:
 
 
 @each_task
-@pytest.mark.parametrize("tested", [300, 600])
-def test_boosting(classes, tested):
-    case = Case(classes, "trees", tested)
+@pytest.mark.parametrize(("categories", "tested"), [("means", 300), ("subsets", 600)])
+def test_boosting(classes, categories, tested):
+    case = Case(classes, categories, tested)
     booster, rounds = boosting.train_booster(case.lesson, BOOSTING, no_deadline())
     # Enough test rows decide when to stop, and the rounds after the best are dropped.
     assert (rounds < booster.n_iter_) == (tested == 600)
@@ -61,7 +65,7 @@ def test_boosting(classes, tested):
 
 
 def test_boosting_stops_at_its_deadline():
-    fitted = boosting.fit_boosting(Case(2, "trees").lesson, BOOSTING, Deadline(Budget(1, None), 0))
+    fitted = boosting.fit_boosting(Case(2, "means").lesson, BOOSTING, Deadline(Budget(1, None), 0))
     assert fitted.settings["rounds"] == 1
 
 
@@ -79,7 +83,7 @@ def test_forests(classes, is_extra, monkeypatch):
 
         predict_proba = predict
 
-    case = Case(classes, "trees")
+    case = Case(classes, "means")
     settings = {"trees": 9, "leaf_rows": 2, "feature_share": 0.5}
     fitted = forests.fit_forest(case.lesson, settings, no_deadline(), is_extra=is_extra)
     assert len(grown) == 9

@@ -63,8 +63,8 @@ def test_an_encoder_ignores_the_rows_that_test():
     problem = Problem(inputs, values, random.normal(size=1000), 0, None, None, 0)
     changed = problem._replace(values=values.copy(), truth=problem.truth.copy())
     changed.values[800:], changed.truth[800:] = 7, 1e6
-    for scaling in ("trees", "standard", "robust"):
-        (first, terms), (second, _) = (
+    for scaling in ("means", "standard", "robust"):
+        (first, terms, _), (second, _, _) = (
             encoding.fit_encoder(it, np.arange(800), scaling, False) for it in (problem, changed)
         )
         np.testing.assert_equal(tuple(first), tuple(second))

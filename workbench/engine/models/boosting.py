@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
+from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.models.budget import Deadline, limit_threads
 from workbench.engine.models.forests import make_nodes, round_down
 from workbench.engine.models.lesson import Fitted, Lesson, Settings
 from workbench.engine.models.problem import trees_a_round
-from workbench.engine.models.scorers import NANOSECONDS_A_STEP, Trees
+from workbench.engine.models.scorers import NANOSECONDS_A_STEP, NO_SUBSET, SUBSET, Trees
 
 # With fewer test rows, stopping by them would be noisy, and would flatter the score.
 FEWEST_TO_STOP_BY = 500
@@ -101,6 +102,7 @@ def train_booster(lesson: Lesson, settings: Settings, deadline: Deadline) -> tup
         min_samples_leaf=min(settings["leaf_rows"], max(1, len(lesson.aims) // 8)),
         l2_regularization=settings["penalty"],
         max_features=settings["feature_share"],
+        categorical_features=lesson.is_category,
         early_stopping=True,
         validation_fraction=None,
         random_state=lesson.seed,
@@ -125,14 +127,23 @@ def _raised(rate: float, factor: float) -> float:
 
 
 def _as_arrays(booster: Any, rounds: int, lesson: Lesson) -> Trees:
-    trees = [tree.nodes for trees in booster._predictors[:rounds] for tree in trees]
-    sizes = np.array([len(tree) for tree in trees])
-    firsts = np.cumsum(sizes) - sizes
-    joined = np.frombuffer(b"".join(tree.tobytes() for tree in trees), trees[0].dtype)
+    trees = [tree for trees in booster._predictors[:rounds] for tree in trees]
+    joined = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), trees[0].nodes.dtype)
+    sizes = np.array([len(tree.nodes) for tree in trees])
+    firsts = offsets_of(sizes)[:-1]
     is_leaf, shift = joined["is_leaf"] == 1, np.repeat(firsts, sizes)
+    # scikit-learn moves the categories in front of the other terms.
+    features = np.argsort(~lesson.is_category, kind="stable")[joined["feature_idx"]]
     left, right = joined["left"] + shift, joined["right"] + shift
-    nodes = make_nodes(is_leaf, joined["feature_idx"], left, right, joined["missing_go_to_left"])
+    nodes = make_nodes(is_leaf, features, left, right, joined["missing_go_to_left"])
+
+    subsets = [tree.raw_left_cat_bitsets for tree in trees]
+    first_subsets = offsets_of(np.array([len(it) for it in subsets]))[:-1]
+    places = joined["bitset_idx"] + np.repeat(first_subsets, sizes)
+    nodes[:, SUBSET] = np.where(joined["is_categorical"], places, NO_SUBSET)
+    bits = np.concatenate(subsets).astype("<u4").view(np.uint8)
+
     outputs = np.tile(lesson.present[-booster.n_trees_per_iteration_ :], rounds)
     roots = np.column_stack([firsts, outputs]).astype(np.int32)
     leaves = joined["value"][is_leaf].reshape(-1, 1)
-    return Trees(nodes, round_down(joined["num_threshold"]), leaves, roots)
+    return Trees(nodes, round_down(joined["num_threshold"]), leaves, roots, bits)

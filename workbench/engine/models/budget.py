@@ -40,6 +40,11 @@ class Budget:
     def fraction(self) -> float:
         return min(1.0, max(self.spent / self.seconds, self.tried / self.trials))
 
+    def start_work(self) -> None:
+        """Loading is paid for from the budget, but may not take more than half of it."""
+        self.seconds = max(self.seconds - self.spent, self.seconds / 2)
+        self._started, self._spare_at_start = monotonic(), _spare_seconds()
+
     def report(self) -> None:
         self._job.report(self.stage, self.fraction)
 

@@ -5,7 +5,6 @@ import re
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from workbench.engine.errors import ModelError
 from workbench.engine.models.inputs import (
@@ -23,7 +22,7 @@ FEW_CATEGORIES, MOST_CATEGORIES = 32, 100_000
 # Text is an identifier when this share of the rows has a value of its own.
 OWN_VALUES = 0.95
 TEXTS_TRIED = 200
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|key|uuid)|index|rownames|unnamed: \d+)|.*[a-z](Id|ID)")
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|key|uuid)|rownames|unnamed: \d+)|.*[a-z](Id|ID)")
 _ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
 CONSTANT, IDENTIFIER = "it never changes", "nearly every row has its own value"
 
@@ -50,11 +49,9 @@ def _consider(name: str, column: pa.ChunkedArray) -> tuple[Input, np.ndarray] | 
     type = types.normalise(column.type)
     if pa.types.is_nested(type) or type == types.BINARY:
         return f"it holds {types.kind_of(type)} values"
-    if type == types.STRING or (pa.types.is_dictionary(column.type) and types.is_integer(type)):
+    is_code = pa.types.is_dictionary(column.type) or _ID_NAME.fullmatch(name)
+    if type == types.STRING or (is_code and types.is_integer(type)):
         return _consider_categories(name, column)
-    is_key = types.is_integer(type) and _ID_NAME.fullmatch(name)
-    if is_key and pc.count_distinct(coding.plain(column)).as_py() == len(column):
-        return IDENTIFIER
     found = Input(
         name, INSTANT if types.is_instant(type) else NUMBER, zone=getattr(type, "tz", None)
     )

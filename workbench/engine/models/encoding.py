@@ -11,7 +11,10 @@ from workbench.engine.models.problem import Problem
 from workbench.engine.models.terms import LARGEST, Encoder
 
 # Trees take gaps as they are. The others need them filled, and "robust" also tames long tails.
-FOR_TREES, STANDARD, ROBUST = "trees", "standard", "robust"
+# Trees split a category by its mean target, or into any two subsets.
+BY_MEANS, BY_SUBSETS = FOR_TREES = ("means", "subsets")
+STANDARD, ROBUST = "standard", "robust"
+MOST_IN_SUBSETS = 255
 CELLS_FOR_SCALES = 200_000
 FLAGS_FOR_TREES, FLAGS_IN_ALL = 8, 400
 MOST_MEANS = 8
@@ -23,17 +26,17 @@ CYCLES = {"month": 12, "weekday": 7, "hour": 24}
 
 def fit_encoder(
     problem: Problem, rows: np.ndarray, scaling: str, polynomial: bool
-) -> tuple[Encoder, np.ndarray]:
-    """The encoder, and the terms to train on."""
+) -> tuple[Encoder, np.ndarray, list[int]]:
+    """The encoder, the terms to train on, and which of them are the codes of categories."""
     draft = _Draft(problem, rows, scaling)
     categories = [at for at, it in enumerate(problem.inputs) if it.kind == CATEGORY]
     most_flags = max(4, FLAGS_IN_ALL // max(len(categories), 1))
     for source in range(problem.values.shape[1]):
         if source in categories:
-            draft.add_category(source, FLAGS_FOR_TREES if scaling == FOR_TREES else most_flags)
+            draft.add_category(source, FLAGS_FOR_TREES if scaling in FOR_TREES else most_flags)
         else:
             draft.add_number(source)
-    if scaling != FOR_TREES:
+    if scaling not in FOR_TREES:
         draft.add_cycles()
     if polynomial:
         draft.add_products()
@@ -41,7 +44,7 @@ def fit_encoder(
     expanded = encoder.expand(draft.values)
     for term, column in draft.out_of_fold.items():
         expanded[:, term] = column
-    return encoder, expanded
+    return encoder, expanded, draft.codes
 
 
 def most_terms(problem: Problem, polynomial: bool) -> int:
@@ -57,6 +60,7 @@ class _Draft:
         self._problem, self._scaling = problem, scaling
         self.values = problem.values.take(rows, axis=0)
         self.out_of_fold: dict[int, np.ndarray] = {}
+        self.codes: list[int] = []
         self._steps: list[tuple[int, int, int, int]] = []
         self._numbers: list[tuple[float, ...]] = []
         self._tables = [np.zeros(0)]
@@ -82,7 +86,7 @@ class _Draft:
             finite = np.zeros(1)
         low, centre, high = finite[np.arange(1, 4) * len(finite) // 4]
         scale = (high - low) or np.abs(finite - centre).mean() * 4 or 1
-        if self._scaling == FOR_TREES:
+        if self._scaling in FOR_TREES:
             self._add(terms.SCALED, source, numbers=(centre, scale, math.nan, -LARGEST, LARGEST))
             return
         if self._scaling == STANDARD and finite[0] < finite[-1]:
@@ -98,13 +102,17 @@ class _Draft:
         size = len(self._problem.inputs[source].categories) + FIRST_CODE
         counts = np.bincount(codes, minlength=size)
         present = np.count_nonzero(counts)
+        if self._scaling == BY_SUBSETS and present <= MOST_IN_SUBSETS:
+            self.codes.append(len(self._steps))
+            self._add_table(source, np.where(counts > 0, np.cumsum(counts > 0) - 1, np.nan))
+            return
         are_few = present <= most_flags
-        if are_few or self._scaling != FOR_TREES:
+        if are_few or self._scaling not in FOR_TREES:
             for code in np.argsort(-counts, kind="stable")[: min(present, most_flags)]:
                 self._add(terms.IS_WITHIN, source, code, 1)
-        if not are_few and self._scaling == FOR_TREES:
+        if not are_few and self._scaling in FOR_TREES:
             self._add_table(source, counts / len(codes))
-        if not are_few or (self._scaling == FOR_TREES and present > 3 and len(self._aims) == 1):
+        if not are_few or (self._scaling in FOR_TREES and present > 3 and len(self._aims) == 1):
             is_plain = are_few or len(codes) >= ROWS_FOR_PLAIN_MEANS * present
             for aim in self._aims:
                 self._add_means(source, codes, counts, aim, is_plain)

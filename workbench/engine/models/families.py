@@ -8,7 +8,7 @@ import numpy as np
 
 from workbench.engine.models import boosting, fitting, forests
 from workbench.engine.models.budget import Deadline
-from workbench.engine.models.encoding import ROBUST, STANDARD
+from workbench.engine.models.encoding import BY_MEANS, BY_SUBSETS, ROBUST, STANDARD
 from workbench.engine.models.lesson import Fitted, Lesson, Settings
 
 LINEAR, BOOSTING = "linear", "gradient_boosting"
@@ -53,9 +53,10 @@ FAMILIES = {
             "leaf_rows": (2, 5, 10, 20, 40, 100),
             "penalty": (0.01, 0.1, 1, 5, 20),
             "feature_share": _SHARES[1:],
+            "categories": (BY_MEANS, BY_SUBSETS),
             "loss": ("squared", "absolute"),
         },
-        first=(0.1, 100, 31, 20, 0.1, 1.0, "squared"),
+        first=(0.1, 100, 31, 20, 0.1, 1.0, BY_SUBSETS, "squared"),
     ),
     "extra_trees": Family(
         functools.partial(forests.fit_forest, is_extra=True), 2, _FOREST, (150, 2, 0.7)
@@ -80,9 +81,9 @@ FAMILIES = {
 }
 # Changes to the first settings that often pay, tried once every family has had its turn.
 SECOND_TRIES: list[tuple[str, Settings]] = [
-    (BOOSTING, {"rate": 0.07, "rounds": 150, "leaves": 6, "penalty": 1, "feature_share": 0.33}),
+    (BOOSTING, {"rounds": 150, "leaves": 6, "feature_share": 0.33, "categories": BY_MEANS}),
     (LINEAR, {"penalty": 30, "scaling": ROBUST, "polynomial": True}),
-    (BOOSTING, {"rate": 0.05, "leaves": 63, "penalty": 5, "feature_share": 0.5}),
+    (BOOSTING, {"rate": 0.05, "penalty": 5, "feature_share": 0.5, "categories": BY_MEANS}),
     (LINEAR, {"penalty": 1e-3, "polynomial": True}),
 ]
 

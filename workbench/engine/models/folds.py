@@ -8,6 +8,8 @@ from workbench.engine.errors import ModelError
 from workbench.engine.models.problem import Problem
 
 HELD_OUT_SHARE, MOST_HELD_OUT = 0.15, 30_000
+# Every trial keeps a probability for each class and held-out row.
+MOST_ANSWERS = 1_000_000
 FEWEST_TO_HOLD_OUT = 3000
 
 
@@ -27,7 +29,7 @@ def count_folds(problem: Problem, seconds: float) -> int:
 def make_folds(problem: Problem, count: int) -> list[Fold]:
     """No group is on both sides of a fold, and every test row is later than all training rows."""
     rows = len(problem.truth)
-    share = min(HELD_OUT_SHARE, MOST_HELD_OUT / rows)
+    share = min(HELD_OUT_SHARE, MOST_HELD_OUT / rows, MOST_ANSWERS / rows / (problem.classes or 1))
     pairs = []
     if problem.times is None:
         piles = _deal(problem, count if count > 1 else round(1 / share))

@@ -13,7 +13,7 @@ from workbench.engine.jobs import current_job
 from workbench.engine.models.budget import Deadline
 from workbench.engine.models.lesson import Fitted, Lesson, Settings
 from workbench.engine.models.problem import sample_rows
-from workbench.engine.models.scorers import LEAF, Trees
+from workbench.engine.models.scorers import LEAF, NO_SUBSET, SUBSET, SUBSET_BYTES, Trees
 
 MOST_LEAVES, MOST_LEAF_CELLS = 400_000, 2_000_000
 FEWEST_TREES, FEWEST_ROWS = 24, 500
@@ -58,7 +58,7 @@ def fit_forest(
         grown += [grow(numbers[0]), *(task.result() for task in others)]
         if deadline.left() < before / 2:
             break
-    forest = join_trees(grown)
+    forest = _join(grown)
     forest.leaves[:] /= len(grown)
     return Fitted(lesson.member(forest), settings | ({"trees": len(grown)} if count > 1 else {}))
 
@@ -73,7 +73,8 @@ def _as_arrays(fitted: Any, lesson: Lesson) -> Trees:
         fitted.missing_go_to_left,
     )
     leaves = lesson.spread(fitted.value[is_leaf, 0])
-    return Trees(nodes, round_down(fitted.threshold), leaves, np.zeros((1, 2), np.int32))
+    roots, subsets = np.zeros((1, 2), np.int32), np.zeros((0, SUBSET_BYTES), np.uint8)
+    return Trees(nodes, round_down(fitted.threshold), leaves, roots, subsets)
 
 
 def make_nodes(
@@ -83,10 +84,11 @@ def make_nodes(
     right: np.ndarray,
     gaps_go_left: np.ndarray,
 ) -> np.ndarray:
-    nodes = np.column_stack([features, left, right, np.where(gaps_go_left, left, right)])
+    nodes = np.full((len(is_leaf), SUBSET + 1), NO_SUBSET, np.int32)
+    nodes[:, :SUBSET].T[:] = features, left, right, np.where(gaps_go_left, left, right)
     nodes[is_leaf] = LEAF
     nodes[is_leaf, 1] = np.arange(is_leaf.sum())
-    return nodes.astype(np.int32)
+    return nodes
 
 
 def round_down(thresholds: np.ndarray) -> np.ndarray:
@@ -95,11 +97,11 @@ def round_down(thresholds: np.ndarray) -> np.ndarray:
     return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)
 
 
-def join_trees(parts: Sequence[Trees]) -> Trees:
+def _join(parts: Sequence[Trees]) -> Trees:
     """Renumbers the parts in place."""
     nodes = leaves = 0
     for part in parts:
-        part.nodes[:, 1:] += np.where(part.nodes[:, :1] == LEAF, leaves, nodes).astype(np.int32)
+        part.nodes[:, 1:SUBSET] += np.where(part.nodes[:, :1] == LEAF, leaves, nodes)
         part.roots[:, 0] += nodes
         nodes, leaves = nodes + len(part.nodes), leaves + len(part.leaves)
     return Trees._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))

@@ -51,6 +51,8 @@ class Input:
             return np.array([self.read_one(text) for text in texts.to_pylist()], float)[codes]
 
     def read_one(self, value: Any) -> float:
+        if type(value) is float and self.kind == NUMBER:
+            return value
         if _is_gap(value):
             return GAP if self.kind == CATEGORY else math.nan
         try:
@@ -103,9 +105,7 @@ class Input:
 
 
 def _is_gap(value: Any) -> bool:
-    if isinstance(value, float):
-        return math.isnan(value)
-    return not isinstance(value, str | int) and pd.isna(value) is True
+    return not isinstance(value, (str, int)) and pd.isna(value) is True
 
 
 def _as_text(value: Any) -> str:
@@ -118,6 +118,8 @@ def _as_text(value: Any) -> str:
 
 
 def _as_number(value: Any) -> float:
+    if isinstance(value, int):
+        return float(value)
     if isinstance(value, datetime.timedelta | np.timedelta64):
         return pd.Timedelta(value).total_seconds()
     if isinstance(value, datetime.time):

@@ -28,7 +28,9 @@ class Lesson:
 
     def __init__(self, problem: Problem, fold: Fold, scaling: str, polynomial: bool) -> None:
         self.classes, self.seed = problem.classes, problem.seed
-        self.encoder, self.terms = encoding.fit_encoder(problem, fold.train, scaling, polynomial)
+        fitted = encoding.fit_encoder(problem, fold.train, scaling, polynomial)
+        self.encoder, self.terms, codes = fitted
+        self.is_category = np.isin(np.arange(self.encoder.width), codes)
         self.tested_rows = len(fold.test)
         self._problem, self._fold = problem, fold
         truth = problem.truth[fold.train]

@@ -11,19 +11,21 @@ import numpy as np
 from workbench.engine.columns.kernels import kernel, unsigned
 from workbench.engine.models.checks import ensure, ensure_array, ensure_finite
 
-FEATURE, LEFT, RIGHT, IF_GAP = range(4)
-LEAF = -1
+FEATURE, LEFT, RIGHT, IF_GAP, SUBSET = range(5)
+LEAF = NO_SUBSET = -1
+SUBSET_BYTES = 32
 ROWS_ABREAST, WALKS_ABREAST = 128, 256
 NANOSECONDS_A_STEP = 10
 
 
-@kernel("void(f4[:, ::1], i4[:, ::1], f4[::1], f8[:, ::1], i4[:, ::1], f8[:, ::1])")
+@kernel("void(f4[:, ::1], i4[:, ::1], f4[::1], f8[:, ::1], i4[:, ::1], u1[:, ::1], f8[:, ::1])")
 def _add_trees(
     terms: np.ndarray,
     nodes: np.ndarray,
     thresholds: np.ndarray,
     leaves: np.ndarray,
     roots: np.ndarray,
+    subsets: np.ndarray,
     out: np.ndarray,
 ) -> None:
     # Many walks take one step each in turn, without branches, so that their loads overlap.
@@ -48,6 +50,9 @@ def _add_trees(
                     node = places[lane]
                     term = terms[rows[lane], unsigned(nodes[node, FEATURE])]
                     side = LEFT + (term > thresholds[node]) + (IF_GAP - LEFT) * math.isnan(term)
+                    if nodes[node, SUBSET] != NO_SUBSET and 0 <= term < SUBSET_BYTES * 8:
+                        bits = subsets[unsigned(nodes[node, SUBSET]), unsigned(term) >> unsigned(3)]
+                        side = RIGHT - (bits >> (int(term) & 7) & 1)
                     child = unsigned(nodes[node, unsigned(side)])
                     places[lane], walking[unsigned(kept)] = child, lane
                     kept += nodes[child, FEATURE] != LEAF
@@ -63,8 +68,9 @@ def _add_trees(
 
 
 class Trees(NamedTuple):
-    """A node is a term's number and three later nodes, or -1 and a row of `leaves`.
+    """A node is a term, three later nodes and a row of `subsets`, or -1 and a row of `leaves`.
 
+    A subset has a bit for each category that goes left. A node without one has a threshold.
     A row of `roots` is a tree's first node, and the first score that its leaves add to.
     """
 
@@ -72,6 +78,7 @@ class Trees(NamedTuple):
     thresholds: np.ndarray
     leaves: np.ndarray
     roots: np.ndarray
+    subsets: np.ndarray
 
     @property
     def cost(self) -> float:
@@ -79,10 +86,11 @@ class Trees(NamedTuple):
         return len(self.roots) * (depth * NANOSECONDS_A_STEP + self.leaves.shape[1])
 
     def add(self, terms: np.ndarray, scores: np.ndarray) -> None:
-        _add_trees(terms, self.nodes, self.thresholds, self.leaves, self.roots, scores)
+        _add_trees(terms, *self, scores)
 
     def check(self, width: int, outputs: int) -> None:
-        ensure_array(self.nodes, np.int32, (None, 4), "the nodes")
+        ensure_array(self.nodes, np.int32, (None, 5), "the nodes")
+        ensure_array(self.subsets, np.uint8, (None, SUBSET_BYTES), "the subsets")
         count = len(self.nodes)
         ensure_array(self.thresholds, np.float32, (count,), "the thresholds")
         ensure_finite(self.leaves, np.float64, (None, None), "the leaves")
@@ -93,7 +101,9 @@ class Trees(NamedTuple):
         leaves = self.nodes[is_leaf, LEFT]
         ensure((leaves >= 0) & (leaves < len(self.leaves)), "the leaves")
         splits = np.flatnonzero(~is_leaf)
-        features, children = self.nodes[splits, FEATURE], self.nodes[splits, LEFT:]
+        features, children = self.nodes[splits, FEATURE], self.nodes[splits, LEFT:SUBSET]
+        subsets = self.nodes[splits, SUBSET]
+        ensure((subsets >= NO_SUBSET) & (subsets < len(self.subsets)), "the subsets")
         ensure((features >= 0) & (features < width), "the splits")
         ensure((children > splits[:, None]) & (children < count), "the branches")
 

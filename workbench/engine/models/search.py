@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.engine.models import families, fitting, metrics
 from workbench.engine.models.budget import Budget, Deadline
-from workbench.engine.models.encoding import FOR_TREES, most_terms
+from workbench.engine.models.encoding import BY_MEANS, FOR_TREES, most_terms
 from workbench.engine.models.ensemble import Ensemble, Member
 from workbench.engine.models.families import FAMILIES, Candidate, Proposer
 from workbench.engine.models.folds import Fold
@@ -50,14 +50,14 @@ class Search:
 
     def run(self) -> None:
         finalists = self._search_sample() if self._is_large else []
-        while not self.trials or self._has_time_for(self._rows):
+        while size := self._rows_in_time():
             candidate = finalists.pop(0) if finalists else self._propose()
             if candidate is None:
                 break
             seconds = self._usable_seconds()
             if not self._is_large:
                 seconds = min(seconds, self._budget.seconds * TRIAL_SHARE)
-            self._try(candidate, self._rows, seconds)
+            self._try(candidate, size, seconds)
 
     def finish(self, choice: Choice) -> Ensemble:
         """Members for which no time is left stay as their last fold fitted them."""
@@ -113,10 +113,14 @@ class Search:
         again = self._refits * self._growth() / len(self._folds)
         return (self._budget.left - self._reserve) / (1 + again)
 
-    def _has_time_for(self, rows: int) -> bool:
-        start = SECONDS_TO_START + rows * self._problem.values.shape[1] * SECONDS_A_CELL
-        has_time = self._usable_seconds() > start * len(self._folds)
-        return has_time and self._budget.tried < self._budget.trials
+    def _rows_in_time(self) -> int:
+        """How many rows the next trial can start on, or 0 if the search is over."""
+        if not self.trials:
+            return self._rows
+        seconds = self._usable_seconds() / len(self._folds) - SECONDS_TO_START
+        rows = min(seconds / (self._problem.values.shape[1] * SECONDS_A_CELL), self._rows)
+        is_enough = rows >= min(self._rows, FEWEST_SAMPLED)
+        return int(rows) if is_enough and self._budget.tried < self._budget.trials else 0
 
     def _growth(self) -> float:
         rows = np.mean([len(fold.train) for fold in self._folds])
@@ -167,8 +171,9 @@ class Search:
     def _fit(self, candidate: Candidate, fold: Fold, size: int, seconds: float) -> Fitted:
         deadline = Deadline(self._budget, seconds)
         settings = candidate.settings
-        scaling, polynomial = settings.get("scaling", FOR_TREES), settings.get("polynomial", False)
-        if scaling != FOR_TREES:
+        scaling = settings.get("scaling") or settings.get("categories", BY_MEANS)
+        polynomial = settings.get("polynomial", False)
+        if scaling not in FOR_TREES:
             cells = min(MOST_DENSE_CELLS, self._budget.scale * 1e6)
             size = min(
                 size, max(FEWEST_SAMPLED, int(cells / most_terms(self._problem, polynomial)))

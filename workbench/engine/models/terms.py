@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from workbench.engine.columns.kernels import kernel
-from workbench.engine.models.checks import ensure, ensure_array, ensure_finite
+from workbench.engine.models.checks import ensure, ensure_array
 
 SCALED, SQUASHED, IS_GAP, IS_WITHIN, LOOKED_UP, PRODUCT = OPERATIONS = range(6)
 # Terms stay far enough inside float32 for sums of their squares.
@@ -64,7 +64,7 @@ class Encoder(NamedTuple):
     def check(self, sources: int) -> None:
         ensure_array(self.steps, np.int64, (None, 4), "the terms")
         ensure_array(self.numbers, np.float64, (self.width, 5), "the scales")
-        ensure_finite(self.table, np.float64, (None,), "the categories' values")
+        ensure_array(self.table, np.float64, (None,), "the categories' values")
         ensure(np.isfinite(self.numbers[:, [0, 1, 3, 4]]), "the scales")
         ensure(self.numbers[:, 1] > 0, "the scales")
         ensure((self.steps >= 0) & (self.steps < 2**31), "the terms")
