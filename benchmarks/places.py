@@ -15,7 +15,7 @@ import shapely
 from scipy.spatial import cKDTree
 from sklearn.cluster import DBSCAN
 from sklearn.neighbors import BallTree
-from timing import best_of, peak_growth, print_table
+from timing import peak_growth, print_table
 
 import workbench as wb
 from workbench.engine.expressions.functions.geo import EARTH_RADIUS
@@ -23,6 +23,10 @@ from workbench.engine.spatial.vectors import unit_vectors
 from workbench.extension.spatial.widget import Map
 
 HEADINGS = ["task", "Workbench ms", "peer", "peer ms", "ratio", "same answer"]
+# It would take minutes for more.
+MOST_QUERIES_FOR_BALL_TREE = 10_000
+
+clock = time.perf_counter
 
 
 def towns(rows: int, seed: int) -> pd.DataFrame:
@@ -52,11 +56,13 @@ def column(result: wb.Result, name: str) -> np.ndarray:
 
 
 def timed(run: Callable[[], Any]) -> tuple[float, Any]:
-    """The best of three, or one run of what takes seconds."""
-    started = time.perf_counter()
-    answer = run()
-    seconds = time.perf_counter() - started
-    return seconds if seconds > 2 else min(seconds, best_of(run, 2)), answer
+    """The best of three, or fewer runs of what takes seconds."""
+    times: list[float] = []
+    while len(times) < 3 and sum(times) < 2:
+        started = clock()
+        answer = run()
+        times.append(clock() - started)
+    return min(times), answer
 
 
 def race(task: str, ours: Callable[[], Any], **peers: Callable[[], Any]) -> list[list[object]]:
@@ -88,21 +94,26 @@ def searches(points: pd.DataFrame, queries: pd.DataFrame) -> list[list[object]]:
     def ball_tree() -> BallTree:
         return BallTree(radians(points), metric="haversine")
 
+    def pairs() -> np.ndarray:
+        tree = cKDTree(vectors(queries), balanced_tree=False)
+        return tree.sparse_distance_matrix(kd_tree(), chord(1000), output_type="ndarray")["j"]
+
     sizes, angle = f"{len(queries):,} in {len(points):,}", 1000 / EARTH_RADIUS
+    nearest = {"cKDTree": lambda: kd_tree().query(vectors(queries), 5, workers=-1)[1].ravel()}
+    nearby = {"cKDTree": lambda: pairs().sum()}
+    if len(queries) <= MOST_QUERIES_FOR_BALL_TREE:
+        nearest["BallTree"] = lambda: ball_tree().query(radians(queries), 5)[1].ravel()
+        nearby["BallTree"] = lambda: sum(
+            map(sum, ball_tree().query_radius(radians(queries), angle))
+        )
     return race(
         f"5 nearest, {sizes}",
         lambda: column(wb.Places(points).nearest(queries, 5), "place_id"),
-        cKDTree=lambda: kd_tree().query(vectors(queries), 5, workers=-1)[1].ravel(),
-        BallTree=lambda: ball_tree().query(radians(queries), 5)[1].ravel(),
+        **nearest,
     ) + race(
         f"within 1 km, {sizes}",
         lambda: column(wb.Places(points).nearby(queries, 1000), "place_id").sum(),
-        cKDTree=lambda: (
-            cKDTree(vectors(queries), balanced_tree=False)
-            .sparse_distance_matrix(kd_tree(), chord(1000), output_type="ndarray")["j"]
-            .sum()
-        ),
-        BallTree=lambda: np.concatenate(ball_tree().query_radius(radians(queries), angle)).sum(),
+        **nearby,
     )
 
 
@@ -178,9 +189,9 @@ def alone(points: pd.DataFrame) -> None:
     dense = wb.datasets.deliveries(len(points))
     rows = []
     for task, frame in {"dense": dense, "repeated": dense.round(1)}.items():
-        started = time.perf_counter()
+        started = clock()
         growth, _ = peak_growth(lambda frame=frame: wb.Places(frame).dbscan(5000))
-        seconds = time.perf_counter() - started
+        seconds = clock() - started
         rows.append([f"DBSCAN, {task} points", f"{seconds * 1000:,.0f}", f"{growth / 1e6:,.0f}"])
     places = wb.Places(points)
     view = Map(places)
@@ -189,21 +200,26 @@ def alone(points: pd.DataFrame) -> None:
         "map, first display": lambda: Map(places).static_html(),
         "map, one move": lambda: view.update(center=(48, 11), span=60),
     }
-    rows += [[task, f"{best_of(step) * 1000:,.2f}", ""] for task, step in steps.items()]
+    rows += [[task, f"{timed(step)[0] * 1000:,.2f}", ""] for task, step in steps.items()]
     print_table([f"{len(points):,} points", "ms", "MB"], rows)
 
 
 def main() -> None:
+    global clock
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    rows = parser.parse_args().rows
+    parser.add_argument("--cpu", action="store_true", help="compare CPU time, on a busy machine")
+    options = parser.parse_args()
+    rows, clock = options.rows, time.process_time if options.cpu else time.perf_counter
     points, few = towns(rows, 1), towns(rows // 100, 2)
-    started = time.perf_counter()
+    started = clock()
     wb.Places(few).dbscan(1000)
-    print(f"First call, which loads the kernels: {time.perf_counter() - started:.2f} s\n")
+    print(f"First DBSCAN, which loads its kernels: {clock() - started:.2f} s\n")
     alone(points)
     results = clusters(few, 5000) + clusters(points, 1000)
-    results += searches(few, few[::-1]) + searches(points, towns(rows // 4, 3))
+    results += (
+        searches(few, few[::-1]) + searches(points, few) + searches(points, towns(rows // 4, 3))
+    )
     print_table(HEADINGS, results + containment(points) + queries(towns(10 * rows, 4)))
 
 

@@ -148,3 +148,23 @@ def test_a_row_without_a_position_is_in_no_range(workspace):
 def test_errors(expression, message):
     with pytest.raises(wb.QueryError, match=message):
         wb.aql(f"{NAMES} FOR p IN t RETURN {expression}", {"t": [{"lat": 37.8, "lon": -122.4}]})
+
+
+@pytest.mark.parametrize(
+    ("lon", "lat", "size"), [(10, 50, 20), (-3, 2, 1e-3), (179, -20, 4), (40, 84, 5), (0, 0, 75)]
+)
+def test_a_constant_area_gives_what_a_column_of_it_does(lon, lat, size):
+    random = np.random.default_rng(2)
+    turns = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    ring = np.c_[np.cos(turns), np.sin(turns)] * random.uniform(0.3, 1, (40, 1)) * size + (lon, lat)
+    places = np.vstack([random.normal((lon, lat), size, (3000, 2)), ring, [[np.nan, lat]]])
+    for pairs in (ring, places):
+        pairs[:, 0] -= 360 * np.round(pairs[:, 0] / 360)
+    points = pd.DataFrame({"lon": places[:, 0], "lat": places[:, 1].clip(-90, 90)})
+    query = """FOR r IN rings FOR p IN points LET at = [p.lon, p.lat] RETURN [
+        GEO_CONTAINS(GEO_POLYGON({0}), at), IS_IN_POLYGON({0}, at, true)]"""
+    for written in (ring.tolist(), ring[::-1].tolist()):
+        tables = {"points": points, "rings": [{"ring": written}]}
+        constant = wb.aql(query.format("@ring"), tables, {"ring": written}).to_list()
+        assert constant == wb.aql(query.format("r.ring"), tables).to_list()
+        assert constant[-41:] == [[True, True]] * 40 + [[False, False]]

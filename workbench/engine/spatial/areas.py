@@ -99,3 +99,14 @@ def locate(areas: np.ndarray, lats: np.ndarray, lons: np.ndarray) -> np.ndarray:
         if reaches.any():
             found[lats == pole] = reaches.argmax()
     return found
+
+
+class FlatArea:
+    """One area, prepared for many batches of points."""
+
+    def __init__(self, shape: shapely.Geometry) -> None:
+        [self.area] = flat_areas([shape])
+        self._locator = Locator(np.array([self.area]))
+
+    def holds(self, lons: np.ndarray, lats: np.ndarray) -> np.ndarray:
+        return self._locator.locate(lons, lats) == 0

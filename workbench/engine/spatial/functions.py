@@ -14,8 +14,8 @@ from workbench.engine.expressions.functions import geo
 from workbench.engine.expressions.functions.domain import Computation, define
 from workbench.engine.expressions.functions.registry import WrongArgument, as_is, as_real
 from workbench.engine.expressions.tree import NULL, TRUE, Constant, Expr, apply
-from workbench.engine.spatial import areas, operands
-from workbench.engine.spatial.locator import Locator
+from workbench.engine.spatial import lookup, operands
+from workbench.engine.spatial.areas import FlatArea
 from workbench.engine.spatial.operands import Point, Shapes, as_geometry, point_of, read_spherical
 from workbench.engine.spatial.patches import TOLERANCE
 from workbench.engine.spatial.shapes import read_shape
@@ -24,8 +24,6 @@ from workbench.engine.tables import types
 
 SPHERE = tree.text("sphere")
 POSITION = types.object_of([("lon", types.FLOAT), ("lat", types.FLOAT)])
-
-type PointTest[T] = Callable[[T, np.ndarray, np.ndarray], np.ndarray]
 
 
 class Composed(Computation):
@@ -39,24 +37,31 @@ def _floats(column: pa.Array) -> np.ndarray:
     return column.to_numpy(zero_copy_only=False)
 
 
-def _test_points[T](shapes: Shapes[T], point: Point, test: PointTest[T]) -> Computation:
+def _test_points[T: (Spherical, FlatArea)](
+    shapes: Shapes[T], point: Point, as_sql: Callable[[T, Point], Expr | None]
+) -> Computation:
+    is_column = point.lon.variables and not (point.lon.volatile or point.lat.volatile)
+    if shapes.constant and is_column:
+        with operands.as_query_errors():
+            value = as_sql(shapes.constant, point)
+        if value is not None:
+            return Composed(types.BOOL, lambda _: value, ())
+
     def compute(lon: pa.Array, lat: pa.Array, *columns: pa.Array) -> pa.Array:
         lons, lats = _floats(lon), _floats(lat)
         codes, distinct = shapes.of_rows(columns, len(lons))
         found = np.zeros(len(lons), bool)
         for code, rows in operands.groups(codes) if len(distinct) > 1 else [(0, slice(None))]:
             if (shape := distinct[code]) is not None:
-                found[rows] = test(shape, lons[rows], lats[rows])
+                found[rows] = shape.holds(lons[rows], lats[rows])
         return pa.array(found & ~np.isnan(lons + lats))
 
     return Computation(types.BOOL, compute, (*point, *shapes.args))
 
 
 def _test_shapes(
-    one: Expr, other: Expr, test: Callable[[Spherical, Spherical], bool]
+    left: Shapes[Spherical], right: Shapes[Spherical], test: Callable[[Spherical, Spherical], bool]
 ) -> Computation:
-    left, right = (Shapes(_as_shape(value), read_spherical) for value in (one, other))
-
     def compute(rows: pa.Array, *columns: pa.Array) -> pa.Array:
         left_codes, lefts = left.of_rows(columns[: len(left.args)], len(rows))
         right_codes, rights = right.of_rows(columns[len(left.args) :], len(rows))
@@ -73,19 +78,23 @@ def _as_shape(value: Expr) -> Expr:
     return value
 
 
-def _area_only(shape: Spherical) -> Spherical:
-    if shape.dimensions < 2:
-        raise PlaceError("Its first argument must be a Polygon or a MultiPolygon.")
+def _shapes(value: Expr) -> Shapes[Spherical]:
+    return Shapes(_as_shape(value), read_spherical)
+
+
+def _read_area(value: Any) -> Spherical | None:
+    shape = read_spherical(value)
+    if shape and shape.dimensions < 2:
+        raise PlaceError("The first argument of GEO_CONTAINS must be a Polygon or a MultiPolygon.")
     return shape
 
 
 @define("GEO_CONTAINS", as_geometry)
 def geo_contains(area: Expr, geometry: Expr) -> Computation:
-    point = point_of(geometry)
-    if point is None:
-        return _test_shapes(area, geometry, lambda one, other: _area_only(one).contains(other))
-    shapes = Shapes(_as_shape(area), read_spherical)
-    return _test_points(shapes, point, lambda shape, *xy: _area_only(shape).holds(*xy))
+    shapes = Shapes(_as_shape(area), _read_area)
+    if point := point_of(geometry):
+        return _test_points(shapes, point, lookup.in_spherical_area)
+    return _test_shapes(shapes, _shapes(geometry), Spherical.contains)
 
 
 @define("GEO_INTERSECTS", as_geometry)
@@ -94,15 +103,15 @@ def geo_intersects(one: Expr, other: Expr) -> Computation:
         return geo_equals(one, other)
     for shape, point in ((one, point_of(other)), (other, point_of(one))):
         if point:
-            return _test_points(Shapes(shape, read_spherical), point, Spherical.holds)
-    return _test_shapes(one, other, Spherical.intersects)
+            return _test_points(_shapes(shape), point, lookup.in_spherical_area)
+    return _test_shapes(_shapes(one), _shapes(other), Spherical.intersects)
 
 
 @define("GEO_EQUALS", as_geometry)
 def geo_equals(one: Expr, other: Expr) -> Computation:
     if point_of(one) and point_of(other):
         return geo_in_range(one, other, tree.real(0), tree.real(TOLERANCE * geo.EARTH_RADIUS))
-    return _test_shapes(one, other, Spherical.equals)
+    return _test_shapes(_shapes(one), _shapes(other), Spherical.equals)
 
 
 def _is_wgs84(ellipsoid: Expr) -> bool:
@@ -115,7 +124,7 @@ def _is_wgs84(ellipsoid: Expr) -> bool:
 def _of_each_shape(
     geometry: Expr, type: types.Type, get: Callable[[Spherical], Any]
 ) -> Computation:
-    shapes = Shapes(_as_shape(geometry), read_spherical)
+    shapes = _shapes(geometry)
 
     def compute(rows: pa.Array, *columns: pa.Array) -> pa.Array:
         codes, distinct = shapes.of_rows(columns, len(rows))
@@ -133,7 +142,7 @@ def geo_area(geometry: Expr, ellipsoid: Expr = SPHERE) -> Computation:
 def _centroid(geometry: Expr, call: syntax.Call) -> Point:
     if point := point_of(geometry):
         return point
-    if shape := Shapes(geometry, read_spherical).constant:
+    if shape := _shapes(geometry).constant:
         return Point(*map(tree.real, shape.centroid))
     centroids = _of_each_shape(geometry, POSITION, lambda shape: shape.centroid)
     return Point(**fields_of(centroids.as_expr(call)))
@@ -193,11 +202,11 @@ def is_in_polygon(polygon: Expr, latitude: Expr, longitude: Expr = NULL) -> Comp
     order = geo.LONGITUDE_FIRST if lon_first else geo.LATITUDE_FIRST
     point = Point(*geo.checked(as_real(longitude), latitude, order))
 
-    def read(ring: list[Any] | None) -> Locator | None:
+    def read(ring: list[Any] | None) -> FlatArea | None:
         if not ring:
             return None
         corners = [pair if lon_first or not pair else pair[1::-1] for pair in ring]
         shape = read_shape({"type": "Polygon", "coordinates": [corners]}, order=order)
-        return Locator(areas.flat_areas([shape]))
+        return FlatArea(shape)
 
-    return _test_points(Shapes(polygon, read), point, lambda it, *xy: it.locate(*xy) == 0)
+    return _test_points(Shapes(polygon, read), point, lookup.in_flat_area)

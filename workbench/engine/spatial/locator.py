@@ -103,14 +103,18 @@ def _grid(boxes: np.ndarray, whole: np.ndarray) -> tuple[int, np.ndarray, np.nda
     return side, *_grouped(cells, polygons, side * side)
 
 
-def _strips(polygons: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def edges_of(polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each edge's x0, y0, x1 and y1, and the number of its polygon."""
     rings, polygon_of_ring = shapely.get_rings(polygons, return_index=True)
     corners, ring = shapely.get_coordinates(rings, return_index=True)
     starts = np.flatnonzero(ring[1:] == ring[:-1])
-    edges, polygon = (
-        np.hstack([corners[starts], corners[starts + 1]]),
-        polygon_of_ring[ring[starts]],
-    )
+    return np.hstack([corners[starts], corners[starts + 1]]), polygon_of_ring[ring[starts]]
+
+
+def into_strips(
+    edges: np.ndarray, polygon: np.ndarray, boxes: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Each polygon's first strip, where each strip's edges start, and those edges."""
     # As many strips as put an edge into three of them on average.
     climbs = np.bincount(polygon, np.abs(edges[:, 3] - edges[:, 1]))
     counts = (2 * np.bincount(polygon) * (boxes[:, 3] - boxes[:, 1]) / climbs).astype(np.int64) + 1
@@ -131,7 +135,7 @@ class Locator:
         self._polygons, self._owners = polygons[has_area], owners[has_area]
         if has_area.any():
             boxes, whole = shapely.bounds(self._polygons), shapely.total_bounds(self._polygons)
-            grid, strips = _grid(boxes, whole), _strips(self._polygons, boxes)
+            grid, strips = _grid(boxes, whole), into_strips(*edges_of(self._polygons), boxes)
             self._arrays = np.vstack([boxes, whole]), *grid, self._owners, *strips
 
     def locate(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

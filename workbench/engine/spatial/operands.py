@@ -68,6 +68,15 @@ def read_spherical(value: Any) -> Spherical | None:
     return None if shape.is_empty else Spherical(shape)
 
 
+@contextlib.contextmanager
+def as_query_errors() -> Iterator[None]:
+    """The binder points at the call only for a QueryError."""
+    try:
+        yield
+    except PlaceError as error:
+        raise QueryError(error.message, hint=error.hint) from None
+
+
 class Shapes[T]:
     """An argument that holds shapes. `args` is what DuckDB must pass: nothing for a constant."""
 
@@ -80,10 +89,8 @@ class Shapes[T]:
             written = _written(value)
             self.args = ()
         if not self.args:
-            try:
+            with as_query_errors():
                 self.constant = read(written)
-            except PlaceError as error:
-                raise QueryError(error.message, hint=error.hint) from None
 
     def of_rows(self, columns: Sequence[pa.Array], rows: int) -> tuple[np.ndarray, list[T | None]]:
         """For the columns that `args` gave, each row's number in a list of distinct shapes."""

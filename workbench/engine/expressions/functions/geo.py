@@ -38,6 +38,10 @@ def checked(lon: Expr, lat: Expr, order: str) -> tuple[Expr, Expr]:
     return _in_range(lon, "longitude", 180, order), _in_range(lat, "latitude", 90, order)
 
 
+def unchecked(degrees: Expr) -> Expr:
+    return degrees.args[0] if tree.op_of(degrees) in ("longitude", "latitude") else degrees
+
+
 def haversine(lon1: Expr, lat1: Expr, lon2: Expr, lat2: Expr) -> Expr:
     half_degree = tree.real(math.pi / 360)
 
