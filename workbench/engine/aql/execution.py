@@ -143,7 +143,7 @@ class Execution:
         scans = [step for step in steps if isinstance(step, plan.Scan)]
         computed: dict[Plan, plan.Scan] = {}
         for step in scans:
-            if not isinstance(step.scan, PendingScan):
+            if not isinstance(step.scan, PendingScan) or step in self._settled:
                 continue
             started = time.perf_counter()
             used = plan.variables_in([*values.values(), *plan.columns_in(output.order)])

@@ -68,25 +68,20 @@ def _unquote(token: Token) -> str:
 
 
 def _traversal(
-    keyword: Token,
-    vertex: syntax.Name,
-    more_names: tuple[syntax.Name, syntax.Name | None] | None,
-    _: Token,
-    depth: Node | None,
-    direction: Token,
+    head: list[Any],
     start: Node,
     goal: Node | None,
     tables: tuple[clauses.EdgeTable, ...],
-    prune: Node | None,
     options: syntax.ObjectLiteral | None,
 ) -> clauses.Traversal:
+    keyword, vertex, more_names, _, depths, direction = head
     edge, path = more_names or (None, None)
     directed = tuple(
         dataclasses.replace(table, direction=table.direction or _words(direction))
         for table in tables
     )
     span = span_of(keyword, tables[-1])
-    return clauses.Traversal(span, vertex, edge, path, depth, start, goal, directed, prune, options)
+    return clauses.Traversal(span, vertex, edge, path, depths, start, goal, directed, None, options)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -116,13 +111,15 @@ class _TreeBuilder(lark.Transformer[Token, Any]):
 
     def traversal(self, *parts: Any) -> Node | tuple[Node, Node]:
         *head, start, tables, prune, options = parts
+        clause = _traversal(head, start, None, tables, options)
         if not isinstance(prune, clauses.Let):
-            return _traversal(*head, start, None, tables, prune, options)
+            return dataclasses.replace(clause, prune=prune)
         # `PRUNE name = condition` also names the condition for the clauses that follow.
-        return _traversal(*head, start, None, tables, prune.value, options), prune
+        return dataclasses.replace(clause, prune=prune.value), prune
 
     def shortest_path(self, *parts: Any) -> Node:
-        clause = _traversal(*parts[:-1], None, parts[-1])
+        *head, start, goal, tables, options = parts
+        clause = _traversal(head, start, goal, tables, options)
         if clause.depths is not None:
             raise QueryError("SHORTEST_PATH takes no depth.", clause.depths.span)
         if clause.path is not None:

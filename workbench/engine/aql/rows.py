@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from workbench.engine.aql import plan
-from workbench.engine.aql.plan import Order, Output, Plan, SortKey
+from workbench.engine.aql.plan import Order, Output, Plan, SortKey, Stoppable
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions import syntax, tree
 from workbench.engine.expressions.tree import Column, Expr
@@ -54,7 +54,7 @@ class Rows:
     row_variables: list[str] = field(default_factory=list)
     grouping_id: Column | None = None
     enclosing: tuple[Plan, ...] = ()
-    stoppable: plan.Stoppable | None = None
+    stoppable: Stoppable | None = None
 
     def for_subquery(self) -> Rows:
         return Rows(

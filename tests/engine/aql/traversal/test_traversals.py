@@ -1,6 +1,7 @@
 """Written queries (queries.txt), wrong ones (mistakes.txt), sources, caches and limits."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -191,3 +192,18 @@ def test_it_can_be_interrupted(loop, stage):
     chain = pd.DataFrame({"source": range(-1, 99_999), "target": range(100_000)})
     with pytest.raises(KeyboardInterrupt):
         wb.aql(f"FOR s IN 0..99999 {loop} RETURN 1", {"chain": chain}, on_progress=interrupt)
+
+
+def test_the_manuals_examples_run():
+    page = (Path(__file__).parents[4] / "docs" / "traversals.md").read_text(encoding="utf-8")
+    tables = {
+        "stops": [{"_key": "harbour", "zone": 1}, {"_key": "park", "zone": 2}],
+        "links": [{"_from": "stops/harbour", "_to": "stops/park", "minutes": 4}],
+        "airports": [{"code": "BGR", "city": "Bangor"}, {"code": "LAX", "city": "Los Angeles"}],
+        "flights": [{"origin": "BGR", "dest": "LAX", "miles": 2700}],
+    }
+    queries = re.findall(r"```aql\n(.*?)```", page, flags=re.DOTALL)
+    assert [wb.aql(query, tables).to_list()[-1] for query in queries] == [
+        {"route": ["harbour", "park"], "minutes": 4},
+        {"city": "Los Angeles", "miles": 2700},
+    ]

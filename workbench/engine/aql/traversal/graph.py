@@ -34,6 +34,8 @@ class Edges(NamedTuple):
 class Graph:
     """A graph of plain keys."""
 
+    network: Network
+
     def __init__(self, memo: ColumnMemo, edges: Edges, vertices: Table | None) -> None:
         self._connect(memo, edges, [] if vertices is None else [vertices], prefixed=False)
         if vertices is None:

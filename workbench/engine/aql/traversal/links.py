@@ -31,7 +31,7 @@ def links_in(edges: Table) -> Links:
     if tails.null_count or heads.null_count:
         whole = pc.and_(tails.is_valid(), heads.is_valid())
         tails, heads = tails.filter(whole), heads.filter(whole)
-    pairs = set()
+    pairs: set[tuple[str, str]] = set()
     for tail, in_tail in _tables_in(tails, edges):
         own = heads if in_tail.true_count == len(heads) else heads.filter(in_tail)
         pairs.update((tail, head) for head, _ in _tables_in(own, edges))

@@ -8,6 +8,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NoReturn
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +24,7 @@ from workbench.engine.aql.traversal.options import Options
 from workbench.engine.aql.traversal.paths import Judge, Paths, PathTree, Rules, most_paths, too_many
 from workbench.engine.aql.traversal.routes import best_routes
 from workbench.engine.aql.traversal.variables import Variables
+from workbench.engine.errors import QueryError
 from workbench.engine.expressions import literals, logic, tree
 from workbench.engine.expressions.tree import Column, Expr
 from workbench.engine.tables import types
@@ -37,8 +39,7 @@ class Condition:
 
     def __init__(self, variables: Variables) -> None:
         self.variables = variables
-        empty = {column: pa.array([], column.type) for column in variables.getters}
-        self.batch = scan_of_arrays("paths", empty, 0, Column(types.INTEGER))
+        self.batch = _pending("paths", list(variables.getters), _no_batch, Column(types.INTEGER))
         self.rows: Plan = self.batch
         self.taken: set[Column] = set()
 
@@ -137,13 +138,15 @@ class Search:
         if goals:
             back = network.arcs(tuple(_REVERSED[way] for way in ways))
             routes = best_routes(
-                network.arcs(ways), back, self.weights, starts, *goals, most_paths()
+                network.arcs(ways), back, self.weights, starts, goals[0], most_paths()
             )
             if len(routes.pairs) > most_paths():
                 raise too_many(most_paths(), "paths")
             paths = Paths.of_routes(routes)
         else:
-            prune, keep = (it and it.judge(runner, contexts) for it in (self.prune, self.keep))
+            prune, keep = (
+                it.judge(runner, contexts) if it else None for it in (self.prune, self.keep)
+            )
             depths = options.least_depth, options.most_depth
             rules = Rules(*depths, options.unique, options.depth_first, prune, keep, self.most)
             paths = PathTree(network.arcs(ways), len(network.tails), starts, rules).paths()
@@ -181,6 +184,11 @@ def _pending(
 ) -> plan.Scan:
     names = {column: str(column.id) for column in columns}
     return plan.Scan(label, PendingScan(compute), names, position=position)
+
+
+def _no_batch(runner: Runner, columns: Sequence[Column]) -> NoReturn:
+    """Only planning asks for a condition's rows before there are any."""
+    raise QueryError("The name of an attribute must be the same for all rows here.")
 
 
 def _contexts_of(paths: Paths) -> pa.Array:

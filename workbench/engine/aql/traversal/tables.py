@@ -59,7 +59,9 @@ class Table:
     def take(self, name: str, rows: pa.Array, type: Type) -> pa.Array:
         column = self.column(name)
         if len(rows) > len(column):
-            check_size(len(rows), column.nbytes / max(len(column), 1))
+            # The other attributes that the query mentions will be beside this one.
+            beside = [it for it in self._rows.column_names if it == name or it not in self.keys]
+            check_size(len(rows), self._rows.select(beside).nbytes / max(len(column), 1))
         # Text with short offsets overflows at 2 GB, and views of text cannot be taken from.
         if len(rows) > len(column) or column.type == pa.string_view():
             taken = plain(column).take(rows)
