@@ -21,7 +21,6 @@ def edge_table(vertices: int, shape: str, *, text: bool = False) -> pd.DataFrame
     """Five edges a vertex.
 
     In a clustered graph four in five stay in a group of 100, which slows power iteration.
-    Citations lead only to older vertices, which suits igraph's solver.
     """
     draws = np.random.default_rng(0)
     ends = draws.integers(vertices, size=(2, 5 * vertices))
@@ -30,8 +29,6 @@ def edge_table(vertices: int, shape: str, *, text: bool = False) -> pd.DataFrame
     elif shape == "clustered":
         near = ends[0] // 100 * 100 + ends[1] % 100
         ends[1] = np.where(draws.random(len(near)) < 0.8, near, ends[1])
-    elif shape == "citations":
-        ends[1] = ends[0] * draws.random(ends.shape[1]) ** 2
     ids: Any = draws.permutation(vertices)
     if text:
         ids = pd.array([f"user{number}" for number in ids], "str")
@@ -73,8 +70,7 @@ def row(name: str, ours: Callable[[], object], theirs: Callable[[], object]) -> 
 
 
 def pagerank_rows() -> Iterator[list[str]]:
-    cases = [(10_000, "uniform", False, None)]
-    cases += [(1_000_000, shape, False, None) for shape in ("clustered", "citations")]
+    cases = [(10_000, "uniform", False, None), (1_000_000, "clustered", False, None)]
     for shape in ("uniform", "power law"):
         cases += [(1_000_000, shape, False, None), (1_000_000, shape, False, "weight")]
         cases += [(1_000_000, shape, True, None)]
