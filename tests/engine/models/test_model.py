@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -77,6 +78,13 @@ def test_other_spellings_of_a_value(model, frame):
     expected = model.predict_one(row)
     assert model.predict_one(row | spelt) == expected
     assert model.predict([row | spelt]).to_list()[0].items() >= expected.items()
+
+
+def test_polars_text_and_rows_without_a_target():
+    frame = pl.DataFrame({"text": ["a", "b", "c"] * 9, "y": ["yes", "no", None] * 9})
+    frame = frame.with_columns(kind=pl.col("text").cast(pl.Categorical))
+    model = wb.automl(frame, "y", trials=1)
+    assert (model.rows, model.evaluate(frame)["accuracy"]) == (18, 1)
 
 
 def test_calendar_parts():

@@ -84,7 +84,7 @@ class Model:
         """Every metric, on the rows of a source that have the target."""
         table = self._read(source, self.target)
         rows, truth = targets.truth_of(table[self.target], self.target, self._parts.labels)
-        answers = self._answer_table(table.take(rows))
+        answers = self._answer_table(table)[rows]
         if self.classes is None:
             return metrics.scores(self.task, truth, answers)
         # Classes that the model has never seen have no probability.

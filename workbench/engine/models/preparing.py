@@ -14,6 +14,7 @@ from workbench.engine.models.targets import read_target
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.instants import name_rows, read_times
 from workbench.engine.tables.sources import as_source
+from workbench.engine.tables.storage import normalise_column
 
 # More cells than this could not be learnt from in the time, so the rows are sampled.
 CELLS_A_SECOND, MOST_CELLS, FEWEST_SAMPLED = 1_500_000, 100_000_000, 2000
@@ -57,7 +58,13 @@ def _take_in_order(table: pa.Table, rows: np.ndarray) -> pa.Table:
     """Filtering, unlike taking, does not first join the chunks of each column."""
     is_kept = np.zeros(len(table), bool)
     is_kept[rows] = True
-    return table.filter(is_kept)
+    mask, kept = pa.array(is_kept), []
+    for column in table.columns:
+        try:
+            kept.append(column.filter(mask))
+        except pa.ArrowNotImplementedError:  # Polars' text is in views
+            kept.append(normalise_column(column).filter(mask))
+    return pa.table(kept, names=table.column_names)
 
 
 def _times_of(column: pa.ChunkedArray, name: str, rows: np.ndarray) -> np.ndarray:

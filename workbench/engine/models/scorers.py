@@ -50,7 +50,8 @@ def _add_trees(
                     node = places[lane]
                     term = terms[rows[lane], unsigned(nodes[node, FEATURE])]
                     side = LEFT + (term > thresholds[node]) + (IF_GAP - LEFT) * math.isnan(term)
-                    if nodes[node, SUBSET] != NO_SUBSET and 0 <= term < SUBSET_BYTES * 8:
+                    is_subset = len(subsets) > 0 and nodes[node, SUBSET] != NO_SUBSET
+                    if is_subset and 0 <= term < SUBSET_BYTES * 8:
                         bits = subsets[unsigned(nodes[node, SUBSET]), unsigned(term) >> unsigned(3)]
                         side = RIGHT - (bits >> (int(term) & 7) & 1)
                     child = unsigned(nodes[node, unsigned(side)])
@@ -62,7 +63,8 @@ def _add_trees(
                 output = unsigned(roots[tree, 1])
                 for row in range(start, stop):
                     leaf = unsigned(nodes[places[walk], LEFT])
-                    for at in range(leaves.shape[1]):
+                    out[unsigned(row), output] += leaves[leaf, 0]
+                    for at in range(1, leaves.shape[1]):
                         out[unsigned(row), output + unsigned(at)] += leaves[leaf, at]
                     walk += 1
 
@@ -94,6 +96,7 @@ class Trees(NamedTuple):
         count = len(self.nodes)
         ensure_array(self.thresholds, np.float32, (count,), "the thresholds")
         ensure_finite(self.leaves, np.float64, (None, None), "the leaves")
+        ensure(self.leaves.size, "the leaves")
         ensure_array(self.roots, np.int32, (None, 2), "the roots")
         limits = [count, outputs - self.leaves.shape[1] + 1]
         ensure(len(self.roots) and (self.roots >= 0) & (self.roots < limits), "the roots")
