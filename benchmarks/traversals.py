@@ -85,7 +85,8 @@ def random_edges(vertices: int, count: int, *, as_text: bool) -> pd.DataFrame:
     edges = pd.DataFrame(rng.integers(0, vertices, (count, 2)), columns=["source", "target"])
     edges = edges.drop_duplicates(ignore_index=True)  # igraph counts parallel edges once
     if as_text:
-        edges = "account " + edges.astype("str")
+        names = ("account " + pd.Series(range(vertices)).astype("str")).array
+        edges = pd.DataFrame({end: names.take(edges[end]) for end in edges})
     return edges.assign(cost=rng.integers(1, 100, len(edges)).astype(float))
 
 
@@ -100,12 +101,13 @@ class Field:
         self._frames, self._loaded = duckdb.connect(), duckdb.connect()
         self._frames.register("edges", wb.aql("FOR e IN t RETURN e", {"t": edges}).to_arrow())
         self._loaded.execute("CREATE TABLE edges AS FROM edges ORDER BY source")
-        self.building = best_of(self._build, 1)
+        self.building = best_of(self._build, 3 if len(edges) < 10**6 else 1)
 
     def _build(self) -> None:
         ends = self._edges.source, self._edges.target
         codes, ids = pd.factorize(pd.concat(ends))
-        self._graph = igraph.Graph(len(ids), codes.reshape(2, -1).T, directed=True)
+        pairs = zip(*codes.reshape(2, -1).tolist(), strict=True)  # faster than from an array
+        self._graph = igraph.Graph(len(ids), pairs, directed=True)
         self._codes = [ids.get_loc(end) for end in self._ends.values()]
 
     def index(self) -> None:

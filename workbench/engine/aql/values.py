@@ -1,6 +1,6 @@
 """AQL's expressions: variables, subqueries, aggregates and windows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -36,13 +36,14 @@ class Evaluator(Protocol):
 class Environment:
     """What all parts of one query share. `subquery` binds a query inside another.
 
-    `lengths` has the lengths of the arrays that can be counted without being built.
+    Some columns are costly to build. `lengths` and `attributes` have their parts on their own.
     """
 
     catalog: Catalog
     evaluator: Evaluator
     subquery: Callable[[clauses.Query, ValueBinder], Output]
     lengths: dict[Column, Column] = field(default_factory=dict)
+    attributes: dict[Column, Mapping[str, Expr]] = field(default_factory=dict)
 
 
 class ValueBinder(ExpressionBinder):
@@ -193,6 +194,11 @@ class ValueBinder(ExpressionBinder):
     def bind(self, node: Node) -> Expr:
         if isinstance(node, syntax.Expansion) and (collection := self.collection(node)):
             return self.as_expr(collection)
+        if isinstance(node, syntax.Attribute) and isinstance(node.base, syntax.Name):
+            row = self.rows.variables.get(node.base.name)
+            parts = self.environment.attributes.get(row, {}) if isinstance(row, Column) else {}
+            if node.name in parts:
+                return parts[node.name]
         return super().bind(node)
 
     def binary(self, node: syntax.Binary) -> Expr:

@@ -5,8 +5,8 @@ A node comes after its parent, and the children of one node lie side by side.
 
 import numpy as np
 
-from workbench.engine.aql.traversal.arcs import ALONG, NEIGHBOUR
-from workbench.engine.columns.kernels import inlined, kernel, signed
+from workbench.engine.aql.traversal.arcs import ALONG, LOOK_AHEAD, NEIGHBOUR
+from workbench.engine.columns.kernels import inlined, kernel, prefetch, signed
 
 # The rows of `nodes`. CHILD is the first child, or else OPEN or CLOSED.
 PARENT, VERTEX, EDGE, DEPTH, CONTEXT, CHILD, KEPT = range(7)
@@ -110,6 +110,9 @@ def widen(
             return False
         if state[JUDGED] and node >= known:
             return False
+        if node + 2 * LOOK_AHEAD < size:
+            prefetch(signed(offsets.ctypes.data) + 8 * nodes[VERTEX, node + 2 * LOOK_AHEAD])
+            prefetch(signed(steps.ctypes.data) + 8 * offsets[nodes[VERTEX, node + LOOK_AHEAD]])
         context = nodes[CONTEXT, node]
         if nodes[CHILD, node] == OPEN and progress[FOUND, context] < state[MOST_KEPT]:
             if not _expand(nodes, offsets, steps, marks, state, node):

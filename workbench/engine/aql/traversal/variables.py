@@ -85,6 +85,7 @@ class Variables:
         self.values: list[Expr] = []
         self.arrays: set[Column] = set()
         self._lengths = binder.environment.lengths
+        self._attributes = binder.environment.attributes
         network, (least, most) = graph.network, depths
 
         def vertices(least: int) -> _Side:
@@ -114,15 +115,16 @@ class Variables:
 
     def _add_row(self, side: _Side, mentioned: Mentions, *, may_be_null: bool) -> None:
         names = tuple(side.documents.names())
-        if may_be_null or not names:
-            type = _object_type(side, mentioned)
-            self.values.append(self.column(type, "", partial(side.objects, type)))
-            return
         fields: dict[str, Expr] = {
             name: self.column(type, name, partial(side.values, name, type))
             for name, type in side.attributes(mentioned).items()
         }
-        self.values.append(tree.make_object(fields, names))
+        if names and not may_be_null:
+            self.values.append(tree.make_object(fields, names))
+            return
+        type = _object_type(side, mentioned)
+        self.values.append(row := self.column(type, "", partial(side.objects, type)))
+        self._attributes[row] = fields
 
     def _array(self, name: str, side: _Side, mentioned: Mentions) -> Column:
         type = _object_type(side, mentioned)
