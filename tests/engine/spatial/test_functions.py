@@ -41,6 +41,7 @@ CASES = {
     "GEO_AREA(octant, 'wgs84')": 510_065_621_724_088 / 8,
     "GEO_AREA(box, 'wgs84') + GEO_AREA(rest, 'wgs84')": 510_065_621_724_088,
     "GEO_AREA([1, 2])": 0,
+    "GEO_AREA({type: 'Feature', geometry: octant})": GLOBE / 8,
     "[GEO_CONTAINS(box, [10, 47]), GEO_CONTAINS(box, [10, 54])]": [False, True],
     "[GEO_CONTAINS(box, [4, 50]), GEO_CONTAINS(box, [4, 47])]": [True, True],
     "[GEO_CONTAINS(rest, [10, 50]), GEO_CONTAINS(rest, [0, -90])]": [False, True],

@@ -39,6 +39,8 @@ def test_dbscan_gives_scikit_learns_labels(seed, radius, min_samples):
 @pytest.mark.parametrize("radius", [20_000, 60_000, 400_000])
 def test_dbscan_of_airports(radius):
     assert_clusters_like_scikit_learn(pd.read_parquet(TABLES / "airports.parquet"), radius, 4)
+    nodes = pd.read_csv(TABLES.with_name("graph") / "us_airports_nodes.csv")
+    assert_clusters_like_scikit_learn(nodes.dropna(), radius, 4)
 
 
 def test_repeated_points_need_no_pairs():

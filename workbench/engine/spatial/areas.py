@@ -78,7 +78,7 @@ def _cut(shape: shapely.Geometry) -> shapely.Geometry:
     if shape.is_empty or (shape.bounds[0] >= -180 and shape.bounds[2] <= 180):
         return shape
     first, last = (math.floor((lon + 180) / 360) for lon in shape.bounds[::2])
-    pieces = []
+    pieces: list[shapely.Polygon] = []
     for shift in range(360 * first, 360 * last + 1, 360):
         piece = shape.intersection(shapely.box(shift - 180, -91, shift + 180, 91))
         moved = shapely.transform(piece, lambda corners, by=shift: corners - (by, 0))

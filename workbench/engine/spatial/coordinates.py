@@ -43,10 +43,9 @@ def find_column(names: Sequence[str], given: str | None, axis: Axis) -> str:
         if str(given) not in names:
             hint = suggest(str(given), names, "columns")
             raise PlaceError(f"There is no column `{given}`.", hint=hint)
-        found = [name for name in names if name == str(given)]
-    else:
-        found = [name for name in names if name.strip().lower() in axis.usual_names]
-        found = found or [name for name in names if _words(name) & set(axis.usual_names)]
+        return str(given)
+    found = [name for name in names if name.strip().lower() in axis.usual_names]
+    found = found or [name for name in names if _words(name) & set(axis.usual_names)]
     if len(found) == 1:
         return found[0]
     advice = f'Name it, as in `wb.Places(table, {axis.option}="...")`.'

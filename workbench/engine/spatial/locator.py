@@ -6,6 +6,7 @@ horizontal strips, so a ray from the point meets only a few. GEOS decides what r
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 import shapely
@@ -24,10 +25,9 @@ def _slot(value: float, low: float, high: float, count: int) -> int:
     return min(int((value - low) / (high - low) * count), count - 1)
 
 
-def _slots(values: np.ndarray, low: object, high: object, count: object) -> np.ndarray:
+def _slots(values: np.ndarray, low: Any, high: Any, count: Any) -> np.ndarray:
     """The same as `_slot`, to the last digit."""
-    shares = np.subtract(values, low) / np.subtract(high, low)
-    return np.minimum((shares * count).astype(np.int64), np.subtract(count, 1))
+    return np.minimum(((values - low) / (high - low) * count).astype(np.int64), count - 1)
 
 
 @part_of_loop
@@ -136,7 +136,7 @@ class Locator:
         if has_area.any():
             boxes, whole = shapely.bounds(self._polygons), shapely.total_bounds(self._polygons)
             grid, strips = _grid(boxes, whole), into_strips(*edges_of(self._polygons), boxes)
-            self._arrays = np.vstack([boxes, whole]), *grid, self._owners, *strips
+            self._arrays: Any = (np.vstack([boxes, whole]), *grid, self._owners, *strips)
 
     def locate(self, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:
         """The number of the first shape that covers each point, or OUTSIDE."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_loop
+from workbench.engine.columns.kernels import kernel, part_of_loop, signed
 from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import LimitError
 from workbench.engine.jobs import current_job
@@ -118,7 +118,7 @@ def _closest(
     nobody = np.iinfo(np.int64).max
     for query in range(first, last):
         x, y, z = queries[query, 0], queries[query, 1], queries[query, 2]
-        own = np.int64(queries[query, ROW])
+        own = signed(queries[query, ROW])
         top, size = offsets[own], offsets[own + 1] - offsets[own]
         if size == 0:
             continue
@@ -140,7 +140,7 @@ def _closest(
             for at in range(nodes[node, START], nodes[node, STOP]):
                 square = to_point(points, at, x, y, z)
                 if square <= squares[top]:
-                    row = np.int64(points[at, ROW])
+                    row = signed(points[at, ROW])
                     is_better = _is_before(square, row, squares[top], rows[top])
                     if is_better and not (skip_own and row == own):
                         _replace_worst(squares, rows, top, size, square, row)

@@ -30,6 +30,8 @@ class Point(NamedTuple):
 def as_geometry(value: Expr) -> Expr:
     """GeoJSON without its other attributes, a pair, or a text."""
     type = value.type
+    if types.is_object(type) and {"type", "geometry"} <= set(type.names):  # a Feature
+        return as_geometry(fields_of(value)["geometry"])
     if types.is_object(type) and {"type", "coordinates"} <= set(type.names):
         fields = fields_of(value)
         if fields["type"].type == types.STRING and geo.depth_of(fields["coordinates"].type):
@@ -98,7 +100,8 @@ class Shapes[T]:
             return np.zeros(rows, np.int64), [self.constant]
         [column] = columns
         numbers: dict[Any, int] = {}
-        codes, shapes = np.empty(rows, np.int64), []
+        shapes: list[T | None] = []
+        codes = np.empty(rows, np.int64)
         for row, key in enumerate(_keys(column)):
             if key not in numbers:
                 numbers[key] = len(shapes)

@@ -45,6 +45,9 @@ class Places(Located):
             lat, lon = lat or source.lat, lon or source.lon
         lat = coordinates.find_column(source.names, lat, LATITUDE)
         lon = coordinates.find_column(source.names, lon, LONGITUDE)
+        if len(set(source.names)) < len(source.names):
+            name = max(source.names, key=list(source.names).count)
+            raise PlaceError(f"Several columns are named `{name}`.", hint="Rename them.")
         table = source.to_arrow()
         self._lats, self._lons = coordinates.read_positions(table, lat, lon)
         self.missing = int(np.isnan(self._lats).sum())
@@ -158,7 +161,9 @@ class Places(Located):
         added = prefixed(_take(self._table, rows), [*others.names, "distance"], "place_")
         matched = rows >= 0
         added["distance"] = pa.array(metres, mask=None if matched.all() else ~matched)
-        title = f"{count_of(matched.sum(), 'pair')} for {count_of(len(others), 'row')}, {manner}"
+        title = (
+            f"{count_of(int(matched.sum()), 'pair')} for {count_of(len(others), 'row')}, {manner}"
+        )
         scene = Scene(title, "distance", marks=None if skip_own else (self._lats, self._lons))
         return with_columns(Located, left, others.lat, others.lon, added, scene)
 

@@ -53,7 +53,7 @@ class ByNumber(Colouring):
         self.values[np.isinf(self.values)] = np.nan
         known = self.values[~np.isnan(self.values)]
         # A few outliers must not take all the colours.
-        ends = np.quantile(known, [0, 0.01, 0.99, 1], method="nearest") if len(known) else [0] * 4
+        ends = np.quantile(known if len(known) else [0.0], [0, 0.01, 0.99, 1], method="nearest")
         least, self._low, self._high, most = ends
         if self._low == self._high:
             self._low, self._high = least, most
@@ -95,7 +95,7 @@ class ByClass(Colouring):
         shown = np.unique(cells.values[~np.isnan(cells.values)]).astype(int)
         listed = shown[: len(CLASSES)]
         texts = to_texts(self._classes.take(listed), limit=LABEL_CHARACTERS)
-        items = [
+        items: list[list[str | None]] = [
             [CLASSES[rank % len(CLASSES)], shorten(one_line(text or ""), LABEL_CHARACTERS)]
             for rank, text in zip(listed, texts, strict=True)
         ]

@@ -161,7 +161,7 @@ class Map(View):
         lats, lons = self._scene.marks
         places = view.pixels(view.wrapped(lons), northing(lats)).round()
         places = places[((places >= 0) & (places <= (view.width, view.height))).all(axis=1)]
-        shown = places if len(places) <= MOST_MARKS else []
+        shown = places if len(places) <= MOST_MARKS else places[:0]
         return "".join(f"M{x - 5:.0f} {y:.0f}h10m-5 -5v10" for x, y in shown)
 
     def _draw(self, view: Viewport, cell_pixels: int, precision: float) -> dict[str, Any]:
