@@ -101,7 +101,7 @@ class _Draft:
         codes = self.values[:, source].astype(np.int64)
         size = len(self._problem.inputs[source].categories) + FIRST_CODE
         counts = np.bincount(codes, minlength=size)
-        present = np.count_nonzero(counts)
+        present = int(np.count_nonzero(counts))
         if self._scaling == BY_SUBSETS and present <= MOST_IN_SUBSETS:
             self.codes.append(len(self._steps))
             self._add_table(source, np.where(counts > 0, np.cumsum(counts > 0) - 1, np.nan))

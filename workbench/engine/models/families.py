@@ -22,7 +22,7 @@ class Family(NamedTuple):
 
     fit: Callable[[Lesson, Settings, Deadline], Fitted]
     weight: float
-    choices: dict[str, Sequence[Any]]
+    choices: Mapping[str, Sequence[Any]]
     first: tuple[Any, ...]
 
 
@@ -31,16 +31,16 @@ class Candidate(NamedTuple):
     settings: Settings
 
 
+_PENALTIES = (1e-6, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 3000)
 _SHARES = (0.1, 0.2, 0.33, 0.5, 0.7, 1.0)
 _FOREST = {"trees": (150,), "leaf_rows": (1, 2, 3, 5, 10, 20), "feature_share": _SHARES}
-_DENSE = {"scaling": (STANDARD, ROBUST), "polynomial": (False, True)}
+_DENSE: dict[str, Sequence[Any]] = {"scaling": (STANDARD, ROBUST), "polynomial": (False, True)}
 
 FAMILIES = {
     LINEAR: Family(
         fitting.fit_linear,
         weight=3,
-        choices={"penalty": (1e-6, 1e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100, 300, 3000)}
-        | _DENSE,
+        choices={"penalty": _PENALTIES, **_DENSE},
         first=(1, STANDARD, False),
     ),
     BOOSTING: Family(
@@ -127,7 +127,7 @@ class Proposer:
         near = best[algorithm][1] if algorithm in best and random.random() < 0.65 else {}
         settings = {}
         for name, choices in FAMILIES[algorithm].choices.items():
-            at = random.integers(len(choices))
+            at = int(random.integers(len(choices)))
             if near.get(name) in choices:
                 step = random.choice([-2, -1, 0, 1, 2], p=[0.05, 0.2, 0.5, 0.2, 0.05])
                 at = np.clip(choices.index(near[name]) + step, 0, len(choices) - 1)

@@ -56,7 +56,7 @@ def _deal(problem: Problem, count: int) -> np.ndarray:
     random = np.random.default_rng(problem.seed)
     if problem.groups is not None:
         sizes = np.bincount(problem.groups)
-        return _deal_in_order(-sizes, min(count, np.count_nonzero(sizes)), random)[problem.groups]
+        return _deal_in_order(-sizes, count, random)[problem.groups]
     if not problem.classes:
         return random.permutation(len(problem.truth)) % count
     piles = _deal_in_order(problem.truth.astype(np.int16), count, random)

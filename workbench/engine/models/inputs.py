@@ -114,7 +114,7 @@ def _as_text(value: Any) -> str:
     if isinstance(value, bool) or not isinstance(value, numbers.Real | decimal.Decimal):
         raise TypeError
     # pandas turns whole numbers with gaps into floats.
-    return str(int(value) if float(value).is_integer() else value)
+    return str(math.floor(value) if float(value).is_integer() else value)
 
 
 def _as_number(value: Any) -> float:

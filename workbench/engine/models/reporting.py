@@ -1,6 +1,7 @@
 """The leaderboard, the fit and the importances of a finished search."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -29,7 +30,7 @@ def leaderboard(
     """Every trial, their ensemble, and a baseline that ignores the columns, the best first."""
     answers = choice.answers()
     chosen = metrics.scores(problem.task, judge.truth, answers, choice.classes(answers))
-    rows = []
+    rows: list[dict[str, Any]] = []
     if len(choice.shares) > 1:
         settings = f"weighted mean of {len(choice.shares)}"
         rows.append({"algorithm": ENSEMBLE, **chosen, "settings": settings})

@@ -114,10 +114,8 @@ def _read_parts(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Parts:
     sources = with_calendar(inputs, np.zeros((1, len(inputs)))).shape[1]
     members, shares = [], []
     for at, entry in enumerate(manifest["members"]):
-        encoder, scorer = (
-            type._make(_read_array(archive, f"{at}/{name}") for name in type._fields)
-            for type in (Encoder, SCORERS[entry["kind"]])
-        )
+        encoder = _read_arrays(archive, at, Encoder)
+        scorer = _read_arrays(archive, at, SCORERS[entry["kind"]])
         base = _read_array(archive, f"{at}/base")
         encoder.check(sources)
         scorer.check(encoder.width, outputs)
@@ -144,6 +142,10 @@ def _read_input(entry: dict[str, Any]) -> Input:
     ensure(found.kind in KINDS and found.clock is not None, "the columns")
     ensure(all(isinstance(text, str) for text in found.categories), "the categories")
     return found
+
+
+def _read_arrays(archive: zipfile.ZipFile, member: int, type: Any) -> Any:
+    return type._make(_read_array(archive, f"{member}/{name}") for name in type._fields)
 
 
 def _read_array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

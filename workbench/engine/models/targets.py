@@ -72,7 +72,7 @@ def _are_codes(column: pa.ChunkedArray) -> bool:
         return False
     is_run = values[0] in (0, 1) and values[-1] - values[0] + 1 == len(values)
     is_even = is_run and counts.max() <= 3 * counts.min() and types.is_integer(column.type)
-    return len(values) <= FEW_VALUES or (is_even and len(values) <= MOST_NUMBERED_CLASSES)
+    return len(values) <= (MOST_NUMBERED_CLASSES if is_even else FEW_VALUES)
 
 
 def truth_of(
