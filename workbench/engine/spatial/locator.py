@@ -143,7 +143,8 @@ class Locator:
         found = np.full(len(xs), OUTSIDE)
         if not len(self._polygons):
             return found
-        locate: Any = functools.partial(_locate, *self._arrays, xs, ys, found)
+        arrays: Any = (*self._arrays, xs, ys, found)
+        locate: Any = functools.partial(_locate, *arrays)
         if len(xs) <= threads.MORSEL_ROWS:  # a query's many small batches cannot afford a job each
             locate(0, len(xs))
         else:
