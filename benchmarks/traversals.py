@@ -13,6 +13,7 @@ import duckdb
 import igraph
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from timing import best_of, print_table
 
 import workbench as wb
@@ -39,7 +40,7 @@ def visits(depth: int) -> str:
     return f"""
         WITH RECURSIVE seen(vertex, depth) USING KEY (vertex) AS (
             SELECT $start, 0 UNION ALL
-            SELECT DISTINCT target, depth + 1 FROM seen JOIN edges ON source = vertex
+            SELECT DISTINCT target, depth + 1 FROM edges JOIN seen ON source = vertex
             WHERE depth < {depth} AND target NOT IN (SELECT vertex FROM recurring.seen))
         SELECT count(*) - 1 FROM seen"""
 
@@ -50,7 +51,7 @@ def simple_paths(depth: int) -> Race:
             COLLECT WITH COUNT INTO n RETURN n""",
         f"""WITH RECURSIVE paths(vertex, path) AS (
                 SELECT $start, [$start] UNION ALL
-                SELECT target, list_append(path, target) FROM paths JOIN edges ON source = vertex
+                SELECT target, list_append(path, target) FROM edges JOIN paths ON source = vertex
                 WHERE len(path) <= {depth} AND NOT list_contains(path, target))
             SELECT count(*) - 1 FROM paths""",
         lambda graph, start, _: len(graph.get_all_simple_paths(start, maxlen=depth)),
@@ -101,14 +102,20 @@ class Field:
         self._frames, self._loaded = duckdb.connect(), duckdb.connect()
         self._frames.register("edges", wb.aql("FOR e IN t RETURN e", {"t": edges}).to_arrow())
         self._loaded.execute("CREATE TABLE edges AS FROM edges ORDER BY source")
+        for connection in (self._frames, self._loaded):
+            # Left to itself, DuckDB hashes all edges rather than the few vertices of a step.
+            connection.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         self.building = best_of(self._build, 3 if len(edges) < 10**6 else 1)
 
     def _build(self) -> None:
-        ends = self._edges.source, self._edges.target
-        codes, ids = pd.factorize(pd.concat(ends))
-        pairs = zip(*codes.reshape(2, -1).tolist(), strict=True)  # faster than from an array
-        self._graph = igraph.Graph(len(ids), pairs, directed=True)
-        self._codes = [ids.get_loc(end) for end in self._ends.values()]
+        ends = pa.chunked_array([pa.array(self._edges.source), pa.array(self._edges.target)])
+        if pa.types.is_integer(ends.type):  # they serve as igraph's numbers
+            codes = ends.to_numpy()
+        else:
+            codes = ends.dictionary_encode().combine_chunks().indices.to_numpy()
+        pairs = zip(*map(memoryview, np.split(codes, 2)), strict=True)  # faster than an array
+        self._graph = igraph.Graph(int(codes.max()) + 1, pairs, directed=True)
+        self._codes = codes[:2].tolist()
 
     def index(self) -> None:
         """A large table is indexed once several queries have asked, or one needs all of it."""
