@@ -10,6 +10,7 @@ from vaderSentiment.vaderSentiment import BOOSTER_DICT, NEGATE, SPECIAL_CASES
 import workbench as wb
 from tests.support import TABLES
 from workbench.engine.text.sentiment import english, lexicons
+from workbench.engine.text.tokens import WordTable
 
 RATED = TABLES.with_name("text") / "sentiment.parquet"
 
@@ -31,7 +32,7 @@ def test_the_kernel_equals_vader_within_a_clause():
         for _ in range(3_000)
     ]
     texts = [*clauses, "The plot was good but the cast is awful"]
-    found = english.score(pa.array(texts, pa.large_string()), vader.lexicon)
+    found = english.score(pa.array(texts, pa.large_string()), WordTable(vader.lexicon, float))
     expected = [vader.polarity_scores(text)["compound"] for text in texts]
     assert found.tolist() == pytest.approx(expected, abs=1.1e-4)
 

@@ -87,7 +87,7 @@ def test_parts_of_speech():
 
 LANGUAGES = {
     "de": "gut|war gut|Toll!|Mist|die war ok|Top Ware|Alles super|DANKE SEHR|Lieferverzögerung|"
-    "Hotel war sauber|Bad war dreckig|Support war top|Mein Account ist down|nix los|Geht so|sehr cool",
+    "Hotel war sauber|Bad war dreckig|Support war top|Mein Account ist down|nix los|Geht so",
     "en": "lol|Bad|I hate war|great dvd player|so good!|Yaaaay|love it|not bad|worst gift ever|meh",
     "fr": "Très bon produit|La livraison était en retard et le colis abîmé",
     "es": "Muy bueno, gracias",

@@ -15,7 +15,14 @@ from workbench.engine.jobs import current_job
 from workbench.engine.text import wordlists
 from workbench.engine.text.scanner import WORD
 from workbench.engine.text.sentiment import lexicons
-from workbench.engine.text.tokens import Tokens, look_up, matches, ranges, strings
+from workbench.engine.text.tokens import (
+    Tokens,
+    WordTable,
+    matches,
+    matches_beyond_ascii,
+    ranges,
+    strings,
+)
 
 NO_LANGUAGE = ""
 # Evidence for English is positive, and for German negative.
@@ -24,9 +31,6 @@ STOP_WORD, DICTIONARY_WORD, LEANING = 3, 2, 1
 CLEAR_LEAD = 6.0
 # The model takes its 140 languages for equally likely, and reads slang as one of the rare ones.
 RARITY = 15.0
-_WIDESPREAD = (
-    ["ar", "cs", "da", "el", "es", "fi", "fr", "he", "hi", "hu", "id", "it", "ja", "ko", "nl", "no", "pl", "pt", "ro", "ru", "sv", "th", "tr", "uk", "vi", "zh"]
-)
 CHARACTERS_JUDGED = 2_000
 _OTHER_SCRIPT = r"[^\x{0}-\x{36F}\x{1E00}-\x{206F}]"
 _ENGLISH, _GERMAN, _OTHER, _ENGLISH_HINT, _GERMAN_HINT = range(1, 6)
@@ -62,19 +66,19 @@ def _markers() -> dict[str, int]:
 
 
 @functools.cache
-def _markers_and_hints() -> dict[str, int]:
+def _markers_and_hints() -> WordTable:
     """Hints are the other listed words, which several languages may have."""
     english = {*stop_words()["en"], *lexicons.english()}
     german = {*stop_words()["de"], *lexicons.german()}
     hints = dict.fromkeys(english - german, _ENGLISH_HINT)
     hints |= dict.fromkeys(german - english | wordlists.listed("de", "homographs"), _GERMAN_HINT)
-    return hints | _markers()
+    return WordTable(hints | _markers(), np.int8)
 
 
 def detect(tokens: Tokens) -> np.ndarray:
     """The code of each text's language, or NO_LANGUAGE for one without a word."""
-    markers = look_up(tokens.folded_strings, _markers_and_hints(), np.int8)
-    is_foreign = matches(tokens.words, _OTHER_SCRIPT)
+    markers = _markers_and_hints().of(tokens.folded)
+    is_foreign = matches_beyond_ascii(tokens.words, _OTHER_SCRIPT)
     markers[is_foreign] = _OTHER
     # A single letter may be an emoticon's, and digits make a word a product's code.
     is_word = (tokens.word_kinds == WORD) & (is_foreign | matches(tokens.folded, r"^(\D\D+|i)$"))
@@ -88,8 +92,8 @@ def detect(tokens: Tokens) -> np.ndarray:
         ("de", german, german_hints, english, english_hints),
     ):
         is_clear = (own >= 2 + 3 * (rivals + other)) & (own * 10 >= words)
-        is_unopposed = (own > 0) & (rivals + other + rival_hints == 0)
-        found[is_clear | (is_unopposed & (own + hints >= np.maximum(2, words / 8)))] = name
+        needed = np.maximum(2 + (own == 0), words / 8) + 2 * rival_hints
+        found[is_clear | ((rivals + other == 0) & (own + hints >= needed))] = name
     unsure = np.flatnonzero((found == NO_LANGUAGE) & (words > 0))
     if not len(unsure):
         return found
@@ -119,8 +123,9 @@ def _consult_dictionaries(
     judge = _Judge()
 
     def weigh(codes: np.ndarray) -> np.ndarray:
+        words = strings(tokens.folded.take(codes))
         is_lower = pc.utf8_is_lower(tokens.words.take(codes)).to_pylist()
-        return np.fromiter(map(judge.evidence, strings(tokens.folded.take(codes)), is_lower), float)
+        return np.fromiter(map(judge.evidence, words, is_lower, strict=True), float)
 
     weights, at = tokens.for_distinct(places[chosen], weigh)
     evidence = np.bincount(owners, np.nan_to_num(weights)[at], len(texts))
@@ -165,8 +170,9 @@ def _by_characters(text: str, evidence: float, lead: float) -> str:
 
     ranking = py3langid.rank(text)
     scores = dict(ranking)
+    widespread = wordlists.listed("other", "widespread")
     others = {name: score for name, score in ranking[:10] if name not in ("en", "de", "zxx")}
-    others = {name: it - RARITY * (name not in _WIDESPREAD) for name, it in others.items()}
+    others = {name: it - RARITY * (name not in widespread) for name, it in others.items()}
     best = max(others, key=others.__getitem__)
     if others[best] - max(scores["en"], scores["de"]) > lead + 2 * abs(evidence):
         return best

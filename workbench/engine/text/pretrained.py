@@ -85,12 +85,14 @@ def load(name: str, task: str) -> tuple[Any, Any]:
     return tokenizer, model.eval()
 
 
-def windows(name: str, task: str, texts: list[str], overlap: float = 0) -> Iterator[Window]:
+def windows(
+    name: str, task: str, texts: list[str], longest: int = LONGEST_WINDOW, overlap: float = 0
+) -> Iterator[Window]:
     """Run the model over all of each text, in as many windows as that takes."""
     tokenizer, model = load(name, task)
     torch = import_extra("torch", extra="transformers", purpose="A pretrained model")
     positions = getattr(model.config, "max_position_embeddings", LONGEST_WINDOW)
-    size = min(tokenizer.model_max_length, positions, LONGEST_WINDOW)
+    size = min(tokenizer.model_max_length, positions, longest)
     cutting = {"max_length": size, "stride": int(size * overlap), "return_overflowing_tokens": True}
     for start in range(0, len(texts), TEXTS_A_ROUND):
         encoded = tokenizer(texts[start : start + TEXTS_A_ROUND], truncation=True, **cutting)
@@ -123,7 +125,7 @@ def polarities(name: str, labels: list[str]) -> np.ndarray:
     if len(labels) < 2 or not set(labels) <= set(_POLARITIES):
         raise TextError(
             f"The labels of `{name}` are not sentiments: {', '.join(labels[:8])}.",
-            hint="Use a model whose labels are negative, neutral and positive, or numbers of stars.",
+            hint="Use a model whose labels are negative and positive, or numbers of stars.",
         )
     has_degrees = "very positive" in labels
     halves = [2 if has_degrees and not label.startswith("very") else 1 for label in labels]

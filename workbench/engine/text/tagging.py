@@ -76,4 +76,4 @@ def parts_of_speech(corpus: Corpus) -> pa.Array:
             part = slice(start, min(start + MOST_WORDS, stop))
             tags[part] = _tag([words[code] for code in tokens.codes[part]], language)
     kinds = tokens.kinds.tolist()
-    return pa.array(map(_OF_KIND.get, kinds, tags), types.STRING, size=len(tags))
+    return pa.array(map(_OF_KIND.get, kinds, tags, strict=True), types.STRING, size=len(tags))

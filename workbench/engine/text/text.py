@@ -91,7 +91,7 @@ class Text:
         stop_words: bool = True,
         punctuation: bool = False,
     ) -> Result:
-        """Rows of `token`, `start` and `end`, and if asked `lemma` and the part of speech, `tag`."""
+        """Rows of `token`, `start` and `end`, and if asked `lemma` and `tag` (part of speech)."""
         columns = ["token", "start", "end", *["lemma"] * bool(lemmas), *["tag"] * bool(tags)]
         found = token_rows(self.corpus, columns, punctuation=punctuation, stop_words=stop_words)
         return self._list(found)
@@ -103,13 +103,13 @@ class Text:
 
     @as_job
     def entities(self, *, model: pretrained.Models | None = None) -> Result:
-        """Rows of `type`, `entity`, `start` and `end`. A model finds the names in place of rules."""
+        """Rows of `type`, `entity`, `start` and `end`. With `model`, that finds the names."""
         corpus = self.corpus
         return self._list(entities(corpus) if model is None else entities_by_model(corpus, model))
 
     @as_job
     def modality(self) -> Result:
-        """Rows of `modality` ("must", "may", "must not", ...), `cue`, `start`, `end`, `sentence`."""
+        """Rows of `modality` (such as "must not"), `cue`, `start`, `end` and `sentence`."""
         return self._list(modalities(self.corpus))
 
     @as_job

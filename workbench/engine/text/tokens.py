@@ -31,13 +31,28 @@ def strings(words: pa.Array) -> list[str]:
     return words.to_numpy(zero_copy_only=False).tolist()
 
 
-def look_up(words: list[str], table: Mapping[str, float], dtype: type = np.int64) -> np.ndarray:
-    """Each word's number in a table, or 0."""
-    return np.fromiter(map(table.get, words, itertools.repeat(0)), dtype, len(words))
+class WordTable:
+    """A number for each of some words, to look up a whole vocabulary at once."""
+
+    def __init__(self, numbers: Mapping[str, float], dtype: type = np.int64) -> None:
+        self.numbers = numbers
+        self._words = pa.array(list(numbers), types.STRING)
+        self._values: np.ndarray = np.array([*numbers.values(), 0], dtype)
+
+    def of(self, words: pa.Array) -> np.ndarray:
+        """0 for a word that is not in the table."""
+        return self._values[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
 
 
 def matches(words: pa.Array, pattern: str) -> np.ndarray:
     return pc.match_substring_regex(words, pattern).to_numpy(zero_copy_only=False)
+
+
+def matches_beyond_ascii(texts: pa.Array, pattern: str) -> np.ndarray:
+    """Faster, for a pattern that ASCII text never matches."""
+    found = ~pc.string_is_ascii(texts).to_numpy(zero_copy_only=False)
+    found[found] = matches(texts.filter(found), pattern)
+    return found
 
 
 def fold(words: pa.Array) -> pa.Array:
@@ -124,10 +139,6 @@ class Tokens:
     def bare(self) -> pa.Array:
         """The words folded, and without a possessive."""
         return without_possessive(self.folded)
-
-    @functools.cached_property
-    def folded_strings(self) -> list[str]:
-        return strings(self.folded)
 
     @functools.cached_property
     def sizes(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from workbench.engine.tables import types
 from workbench.engine.text import scanner, wordlists
 from workbench.engine.text.corpus import Corpus
 from workbench.engine.text.languages import stop_words
-from workbench.engine.text.tokens import Tokens, look_up, matches, strings
+from workbench.engine.text.tokens import Tokens, WordTable, matches, strings
 
 _DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
 _YEAR, _CLOCK = r"(1[89]|2[01])\d\d", r"([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d(\.\d+)?)?"
@@ -77,7 +77,7 @@ def _known_names() -> dict[str, int]:
 
 
 @functools.cache
-def _listed() -> dict[str, int]:
+def _listed() -> WordTable:
     groups = wordlists.groups("entities", "classes")
     given, places = (
         wordlists.listed("names", "maybe_given"),
@@ -88,16 +88,16 @@ def _listed() -> dict[str, int]:
     table = dict(_known_names())
     for name, words in groups.items():
         table |= {word: table.get(word, 0) | BITS[name] for word in words}
-    return table
+    return WordTable(table)
 
 
 @functools.cache
-def _phrase_roles() -> dict[str, int]:
+def _phrase_roles() -> WordTable:
     roles: dict[str, int] = {}
     for first, second, *_ in (name.split() for name in _known_names() if " " in name):
         roles[first] = roles.get(first, 0) | _STARTS_PHRASE
         roles[second] = roles.get(second, 0) | _IN_PHRASE
-    return roles
+    return WordTable(roles, np.uint8)
 
 
 def _of_shapes(words: pa.Array, chosen: np.ndarray, shapes: dict[str, str]) -> np.ndarray:
@@ -107,9 +107,8 @@ def _of_shapes(words: pa.Array, chosen: np.ndarray, shapes: dict[str, str]) -> n
 
 
 def _of_words(tokens: Tokens, has_digit: np.ndarray) -> np.ndarray:
-    words = strings(tokens.bare)
     is_capital = matches(tokens.words, r"^\p{Lu}")
-    classes = look_up(words, _listed()) | BITS["token"] | BITS["capital"] * is_capital
+    classes = _listed().of(tokens.bare) | BITS["token"] | BITS["capital"] * is_capital
     classes |= _of_shapes(tokens.bare, has_digit, _NUMERIC) | _of_shapes(
         tokens.bare, is_capital, _CAPITALISED
     )
@@ -160,7 +159,7 @@ def _mark_rare(tokens: Tokens, classes: np.ndarray) -> None:
 def _mark_phrases(tokens: Tokens, classes: np.ndarray) -> None:
     """Give the first token of "New York" the class of the whole."""
     words, known = strings(tokens.bare), _known_names()
-    roles = look_up(words, _phrase_roles(), np.uint8)[tokens.codes]
+    roles = _phrase_roles().of(tokens.bare)[tokens.codes]
     may_start = (roles & _STARTS_PHRASE > 0) & (classes & BITS["capital"] > 0)
     for at in np.flatnonzero(may_start[:-1] & (roles[1:] & _IN_PHRASE > 0)).tolist():
         stop = min(at + 4, tokens.offsets[tokens.owners[at] + 1])

@@ -12,7 +12,9 @@ from workbench.engine.text import pretrained
 from workbench.engine.text.corpus import Corpus, Findings
 from workbench.engine.text.entities.finding import NAMES, entities
 
-TASK, OVERLAP = "TokenClassification", 0.25
+TASK = "TokenClassification"
+# These models learn from sentences, and their labels decay towards the end of a long window.
+WINDOW, OVERLAP = 128, 0.25
 _TYPE_OF = {"PER": "PERSON", "ORG": "ORGANIZATION", "LOC": "LOCATION", "GPE": "LOCATION"}
 _TYPE_OF |= {name: name for name in NAMES}
 
@@ -63,7 +65,7 @@ def entities_by_model(corpus: Corpus, models: pretrained.Models) -> Findings:
         if not any(label.upper().rpartition("-")[2] in _TYPE_OF for label in labels.values()):
             raise TextError(f"The model `{name}` marks no people, organisations or places.")
         texts = corpus.texts.take(chosen).to_pylist()
-        windows = pretrained.windows(name, TASK, texts, OVERLAP)
+        windows = pretrained.windows(name, TASK, texts, WINDOW, OVERLAP)
         for text, own in itertools.groupby(windows, lambda window: window.text):
             found = names_in(_words(own, labels))
             rows[chosen[text]] = _merged(texts[text], rows[chosen[text]], found)

@@ -1,8 +1,8 @@
 """Patterns over tokens, where each token is a set of classes, held as the bits of one word.
 
 A pattern is steps that spaces separate, and brackets mark the part that it finds: in
-`title dot? [ name{1,2} ]` the title is only context. A step such as `a|b&c&!d` takes a token that is
-in `a` or `b`, in `c`, and not in `d`.
+`title dot? [ name{1,2} ]` the title is only context. A step such as `a|b&c&!d` takes a token that
+is in `a` or `b`, in `c`, and not in `d`.
 """
 
 import itertools

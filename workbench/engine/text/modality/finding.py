@@ -17,7 +17,7 @@ CONTEXT_TOKENS = 150
 def modalities(corpus: Corpus) -> Findings:
     """Rows of `modality`, `cue`, `start`, `end` and `sentence`."""
     tokens, offsets, job = corpus.tokens, corpus.sentence_offsets, current_job()
-    folded, written = tokens.folded_strings, strings(tokens.words)
+    folded, written = strings(tokens.folded), strings(tokens.words)
     found: list[tuple[int, int, int, int, str]] = []
     for language, rules in (("en", english), ("de", german)):
         is_own = np.repeat(corpus.languages == language, tokens.counts)

@@ -24,12 +24,13 @@ from workbench.engine.text.sentiment.pieces import (
     spellings,
     stripped,
 )
-from workbench.engine.text.tokens import fold, look_up
+from workbench.engine.text.tokens import WordTable, fold, matches
 
 _NAMED = ("no", "or nor", "kind", "of", "least", "at very", "never", "so this", "without", "doubt")
 _NO, _OR, _KIND, _OF, _LEAST, _AT, _NEVER, _SO, _WITHOUT, _DOUBT = (1 << it for it in range(10))
-_BUT, _NEGATES, _BOOSTS, _UPPER, _RATED, _ENDS_CLAUSE = (1 << bit for bit in range(10, 16))
+_BUT, _NEGATES, _UPPER, _RATED, _ENDS_CLAUSE = (1 << bit for bit in range(10, 15))
 _NEVER_SO = 1.25
+_BOOSTERS = WordTable(BOOSTER_DICT, float)
 # A phrase is the numbers of its words, a byte for each.
 _PHRASES = {**SPECIAL_CASES, **BOOSTER_DICT}
 _PHRASE_WORDS = sorted({word for it in _PHRASES if " " in it for word in it.split()})
@@ -141,30 +142,24 @@ def _add_up(
 
 
 @functools.cache
-def _roles() -> dict[str, int]:
+def _roles() -> WordTable:
     roles = {word: number << _NUMBER_SHIFT for word, number in _NUMBER_OF.items()}
-    groups = [*(names.split() for names in _NAMED), ["but"], NEGATE, BOOSTER_DICT]
+    groups = [*(names.split() for names in _NAMED), ["but"], NEGATE]
     for bit, words in enumerate(groups):
         roles |= {word: roles.get(word, 0) | 1 << bit for word in words}
-    return roles
+    return WordTable(roles)
 
 
-def score(texts: pa.Array, lexicon: Mapping[str, float]) -> np.ndarray:
+def score(texts: pa.Array, lexicon: WordTable) -> np.ndarray:
     pieces = cut(texts, lexicons.emoji_in_words())
     bare = stripped(pieces.words)
     # What is short without its punctuation may be an emoticon.
-    words = pc.if_else(pc.greater(pc.utf8_length(bare), 2), bare, pieces.words)
-    coded = pc.dictionary_encode(fold(words))
-    distinct, places = spellings(coded.dictionary, lexicon), coded.indices.to_numpy()
-    valences, roles = look_up(distinct, lexicon, float), look_up(distinct, _roles())
-    boosts = np.zeros(len(distinct))
-    for at in np.flatnonzero(roles & _BOOSTS).tolist():
-        boosts[at] = BOOSTER_DICT[distinct[at]]
-    roles |= _RATED * (valences != 0)
-    roles |= _NEGATES * pc.match_substring(coded.dictionary, "n't").to_numpy(zero_copy_only=False)
-    roles = roles[places] | _UPPER * pc.utf8_is_upper(words).to_numpy(zero_copy_only=False)
+    written = pc.if_else(pc.greater(pc.utf8_length(bare), 2), bare, pieces.words)
+    words = spellings(fold(written), lexicon.numbers)
+    valences, boosts = lexicon.of(words), _BOOSTERS.of(words)
+    roles = _roles().of(words) | _RATED * (valences != 0) | _NEGATES * matches(words, "n't")
+    roles |= _UPPER * pc.utf8_is_upper(written).to_numpy(zero_copy_only=False)
     roles |= _ENDS_CLAUSE * ends_clause(pieces.words)
-    codes = pieces.codes
-    sums = np.empty(len(texts))
-    _add_up(pieces.offsets, roles[codes], valences[places][codes], boosts[places][codes], sums)
+    codes, sums = pieces.codes, np.empty(len(texts))
+    _add_up(pieces.offsets, roles.take(codes), valences.take(codes), boosts.take(codes), sums)
     return scale(sums, pieces)

@@ -19,7 +19,7 @@ from workbench.engine.text.sentiment.pieces import (
     spellings,
     stripped,
 )
-from workbench.engine.text.tokens import Tokens, fold, look_up
+from workbench.engine.text.tokens import Tokens, WordTable, fold, strings
 
 _NEGATES, _BOOSTS, _DAMPS, _CONTRASTS, _JOINS, _NOT, _ONLY, _ENDS_CLAUSE, _STANDS_ALONE = (
     1 << bit for bit in range(9)
@@ -75,7 +75,7 @@ def _add_up(offsets: np.ndarray, roles: np.ndarray, valences: np.ndarray, out: n
 
 
 @functools.cache
-def _roles() -> dict[str, int]:
+def _roles() -> WordTable:
     names = ("negations", "boosters", "dampers", "contrasts")
     groups = [wordlists.listed("de", name) for name in names]
     verbs = ("gefällt", "gefiel", "funktioniert", "funktionierte", "funktionieren", "passt", "mag")
@@ -86,21 +86,26 @@ def _roles() -> dict[str, int]:
     roles: dict[str, int] = {}
     for bit, words in enumerate(groups):
         roles |= {word: roles.get(word, 0) | 1 << bit for word in words}
-    return lexicons.in_both_spellings(roles)
+    return WordTable(lexicons.in_both_spellings(roles))
 
 
-def _rate_pairs(pieces: Tokens, words: list[str], roles: np.ndarray, valences: np.ndarray) -> None:
+@functools.cache
+def _valences() -> tuple[WordTable, WordTable]:
+    return WordTable(lexicons.german(), float), WordTable(lexicons.emoticons(), float)
+
+
+def _rate_pairs(pieces: Tokens, words: pa.Array, roles: np.ndarray, valences: np.ndarray) -> None:
     """Give a listed pair's valence to its second word, and nothing to its first."""
     pairs = {
         tuple(pair.split()): float(valence)
         for valence, listed in wordlists.groups("de", "pairs").items()
         for pair in listed
     }
-    firsts, seconds = (dict.fromkeys(side, 1) for side in zip(*pairs, strict=True))
-    codes = pieces.codes
-    may_start = look_up(words, firsts, bool)[codes] & (roles & _ENDS_CLAUSE == 0)
-    for at in np.flatnonzero(may_start[:-1] & look_up(words, seconds, bool)[codes[1:]]).tolist():
-        if valence := pairs.get((words[codes[at]], words[codes[at + 1]])):
+    firsts, seconds = (WordTable(dict.fromkeys(side, 1), bool) for side in zip(*pairs, strict=True))
+    codes, spelt = pieces.codes, strings(words)
+    may_start = firsts.of(words)[codes] & (roles & _ENDS_CLAUSE == 0)
+    for at in np.flatnonzero(may_start[:-1] & seconds.of(words)[codes[1:]]).tolist():
+        if valence := pairs.get((spelt[codes[at]], spelt[codes[at + 1]])):
             valences[at], valences[at + 1] = 0, valence
             roles[at] = 0
 
@@ -108,9 +113,10 @@ def _rate_pairs(pieces: Tokens, words: list[str], roles: np.ndarray, valences: n
 def score(texts: pa.Array) -> np.ndarray:
     pieces = cut(texts, lexicons.emoji_as_emoticons())
     words = spellings(fold(stripped(pieces.words)), lexicons.german())
-    emoticons = look_up(pieces.folded_strings, lexicons.emoticons(), float)
-    valences = np.where(emoticons, emoticons, look_up(words, lexicons.german(), float))
-    roles = look_up(words, _roles()) | _STANDS_ALONE * (emoticons != 0)
+    of_words, of_emoticons = _valences()
+    emoticons = of_emoticons.of(pieces.folded)
+    valences = np.where(emoticons, emoticons, of_words.of(words))
+    roles = _roles().of(words) | _STANDS_ALONE * (emoticons != 0)
     roles |= _ENDS_CLAUSE * ends_clause(pieces.words)
     roles, valences = roles[pieces.codes], valences[pieces.codes]
     roles[pieces.offsets[1:][pieces.counts > 0] - 1] |= _ENDS_CLAUSE

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.text.sentiment.lexicons import unstretched
-from workbench.engine.text.tokens import Tokens, matches, strings
+from workbench.engine.text.tokens import Tokens, matches, matches_beyond_ascii, strings
 
 # VADER's constants (Hutto and Gilbert, 2014).
 BOOST, CAPITALS, NEGATION = 0.293, 0.733, -0.74
@@ -21,23 +21,22 @@ _PUNCTUATION = string.punctuation + "\u201c\u201d\u201e\u00ab\u00bb\u2026"
 
 
 def cut(texts: pa.Array, emoji: dict[int, str]) -> Tokens:
-    has_emoji = pc.match_substring_regex(texts, _MAY_BE_EMOJI)
+    has_emoji = pa.array(matches_beyond_ascii(texts, _MAY_BE_EMOJI))
     spelt = [text.translate(emoji) for text in strings(texts.filter(has_emoji))]
-    return Tokens(
-        pc.replace_with_mask(texts, has_emoji, pa.array(spelt, texts.type)), at_spaces=True
-    )
+    if spelt:
+        texts = pc.replace_with_mask(texts, has_emoji, pa.array(spelt, texts.type))
+    return Tokens(texts, at_spaces=True)
 
 
 def stripped(pieces: pa.Array) -> pa.Array:
     return pc.utf8_trim(pieces, _PUNCTUATION)
 
 
-def spellings(words: pa.Array, known: Container[str]) -> list[str]:
-    """The words as strings, with "gooood" as "good"."""
-    spelt = strings(words)
-    for at in np.flatnonzero(matches(words, _TRIPLE)).tolist():
-        spelt[at] = unstretched(spelt[at], known)
-    return spelt
+def spellings(words: pa.Array, known: Container[str]) -> pa.Array:
+    """The words, with "gooood" as "good"."""
+    is_stretched = pc.match_substring_regex(words, _TRIPLE)
+    plain = [unstretched(word, known) for word in strings(words.filter(is_stretched))]
+    return pc.replace_with_mask(words, is_stretched, pa.array(plain, words.type))
 
 
 def ends_clause(pieces: pa.Array) -> np.ndarray:
