@@ -13,7 +13,7 @@ GLOBE = 4 * np.pi * RADIUS**2
 DEGREE = np.pi / 180 * RADIUS
 NAMES = """
 LET box = GEO_POLYGON([[4, 54], [4, 47], [16, 47], [16, 54], [4, 54]])
-LET rest = GEO_POLYGON([[4, 54], [16, 54], [16, 47], [4, 47], [4, 54]])
+LET clockwise = GEO_POLYGON([[4, 54], [16, 54], [16, 47], [4, 47], [4, 54]])
 LET small = GEO_POLYGON([[8, 49], [9, 49], [9, 50], [8, 49]])
 LET octant = GEO_POLYGON([[0, 0], [90, 0], [0, 90], [0, 0]])
 LET fiji = GEO_POLYGON([[177, -19], [-178, -19], [-178, -16], [177, -16]])
@@ -37,29 +37,33 @@ CASES = {
     "GEO_DISTANCE([0, 0], [1, 0], 'wgs84')": 6_378_137 * np.pi / 180,
     "GEO_DISTANCE(null, [1, 0], 'wgs84')": None,
     "GEO_AREA(octant)": GLOBE / 8,
-    "GEO_AREA(box) + GEO_AREA(rest)": GLOBE,
+    "GEO_AREA(clockwise) / GEO_AREA(box)": 1,
     "GEO_AREA(octant, 'wgs84')": 510_065_621_724_088 / 8,
-    "GEO_AREA(box, 'wgs84') + GEO_AREA(rest, 'wgs84')": 510_065_621_724_088,
+    "GEO_AREA(clockwise, 'wgs84') / GEO_AREA(box, 'wgs84')": 1,
     "GEO_AREA([1, 2])": 0,
     "GEO_AREA({type: 'Feature', geometry: octant})": GLOBE / 8,
     "[GEO_CONTAINS(box, [10, 47]), GEO_CONTAINS(box, [10, 54])]": [False, True],
     "[GEO_CONTAINS(box, [4, 50]), GEO_CONTAINS(box, [4, 47])]": [True, True],
-    "[GEO_CONTAINS(rest, [10, 50]), GEO_CONTAINS(rest, [0, -90])]": [False, True],
-    "[GEO_CONTAINS(box, [-170, -50]), GEO_CONTAINS(rest, [null, 1])]": [False, False],
+    "[GEO_CONTAINS(clockwise, [10, 50]), GEO_CONTAINS(clockwise, [0, -90])]": [True, False],
+    "[GEO_CONTAINS(box, [-170, -50]), GEO_CONTAINS(clockwise, [null, 1])]": [False, False],
     "[GEO_CONTAINS(fiji, [-180, -17]), GEO_CONTAINS(fiji, [0, -17])]": [True, False],
     "[GEO_CONTAINS(holed, [1, 1]), GEO_CONTAINS(holed, [4, 4])]": [True, False],
     "[GEO_CONTAINS(box, small), GEO_CONTAINS(small, box)]": [True, False],
-    "[GEO_CONTAINS(rest, fiji), GEO_CONTAINS(rest, small)]": [True, False],
+    "[GEO_CONTAINS(clockwise, fiji), GEO_CONTAINS(clockwise, small)]": [False, True],
     "[GEO_CONTAINS(far, small), GEO_CONTAINS(far, [-150, -9])]": [True, True],
     "[GEO_CONTAINS(null, box), GEO_CONTAINS(box, null)]": [False, False],
     "GEO_CONTAINS('POLYGON((0 0, 5 0, 5 5, 0 0))', [4, 1])": True,
     "[GEO_INTERSECTS(box, fiji), GEO_INTERSECTS(fiji, far)]": [False, True],
-    "[GEO_INTERSECTS(small, rest), GEO_INTERSECTS(box, rest)]": [False, True],
+    "[GEO_INTERSECTS(small, clockwise), GEO_INTERSECTS(box, clockwise)]": [True, True],
     "GEO_INTERSECTS(box, GEO_LINESTRING([[10, 60], [10, -80], [-150, -20], [120, 30]]))": True,
     "GEO_INTERSECTS(box, GEO_LINESTRING([[20, 60], [20, -80]]))": False,
     "GEO_INTERSECTS([5, 0], GEO_LINESTRING([[0, 0], [10, 0]]))": True,
     "GEO_EQUALS(small, GEO_POLYGON([[9, 49], [9, 50], [8, 49], [9, 49]]))": True,
-    "[GEO_EQUALS(box, rest), GEO_EQUALS(rest, rest), GEO_EQUALS(far, far)]": [False, True, True],
+    "[GEO_EQUALS(box, clockwise), GEO_EQUALS(clockwise, clockwise), GEO_EQUALS(far, far)]": [
+        True,
+        True,
+        True,
+    ],
     "[GEO_EQUALS([180, 1], [-180, 1]), GEO_EQUALS([1, 2], [2, 1])]": [True, False],
     "GEO_IN_RANGE([0, 0], [1, 0], 111000, 112000)": True,
     "[GEO_IN_RANGE(box, box, 0, 1), GEO_IN_RANGE(box, box, 0, 1, false)]": [True, False],
@@ -89,7 +93,7 @@ def vectors(lons, lats):
 
 
 @pytest.mark.parametrize("spelling", ["bound", "objects", "texts"])
-def test_points_in_random_triangles_are_left_of_each_edge(workspace, spelling):
+def test_points_in_random_triangles_are_on_one_side_of_each_edge(workspace, spelling):
     random = np.random.default_rng(0)
     lons, lats = random.uniform(-180, 180, 800), random.uniform(-90, 90, 800)
     points = pd.DataFrame({"lon": lons, "lat": lats}).reset_index()
@@ -97,7 +101,7 @@ def test_points_in_random_triangles_are_left_of_each_edge(workspace, spelling):
     for corners in random.uniform([-180, -90], [180, 90], (12, 3, 2)):
         ends = vectors(*corners.T)
         sides = vectors(lons, lats) @ np.cross(ends, np.roll(ends, -1, axis=0)).T > 0
-        inside = sides.all(axis=1) if np.linalg.det(ends) > 0 else sides.any(axis=1)
+        inside = sides.all(axis=1) if np.linalg.det(ends) > 0 else ~sides.any(axis=1)
         expected.append(np.flatnonzero(inside).tolist())
         shapes.append({"type": "Polygon", "coordinates": [corners[[0, 1, 2, 0]].tolist()]})
     matches = "FOR p IN points FILTER GEO_CONTAINS({}, [p.lon, p.lat]) RETURN p.index"

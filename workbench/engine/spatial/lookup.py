@@ -129,7 +129,7 @@ def in_flat_area(shape: FlatArea, point: Point) -> Expr | None:
 def in_spherical_area(shape: Spherical, point: Point) -> Expr | None:
     """None if the shape does not lend itself to this."""
     patch, *others = shape.patches
-    area = patch.shrunk if shape.is_inverted else patch.grown
+    area = patch.grown
     if others or shape.dimensions < 2 or not area.area:
         return None
 
@@ -156,6 +156,5 @@ def in_spherical_area(shape: Spherical, point: Point) -> Expr | None:
     )
     exact = _is_enclosed(area, *(apply("{0} / {1}", types.FLOAT, it, height) for it in (x, y)))
     is_above = apply(f"{{0}} > {HORIZON / 2}", types.BOOL, height)
-    sql = "NOT ({0} AND {1})" if shape.is_inverted else "{0} AND {1}"
     raster = _raster(samples, cell, shape.holds)
-    return _look_up(raster, point, apply(sql, types.BOOL, is_above, exact))
+    return _look_up(raster, point, apply("{0} AND {1}", types.BOOL, is_above, exact))

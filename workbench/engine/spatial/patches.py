@@ -53,30 +53,21 @@ class Patch:
         return self.flat.buffer(TOLERANCE, cap_style="square", join_style="mitre")
 
     @functools.cached_property
-    def shrunk(self) -> shapely.Geometry:
-        return self.flat.buffer(-TOLERANCE, join_style="mitre")
-
-    @functools.cached_property
-    def _grown_locator(self) -> Locator:
+    def _locator(self) -> Locator:
         return Locator(np.array([self.grown]))
 
-    @functools.cached_property
-    def _shrunk_locator(self) -> Locator:
-        return Locator(np.array([self.shrunk]))
-
-    def holds(self, points: np.ndarray, *, strictly: bool) -> np.ndarray:
-        """For each unit vector, whether it is in the patch. `strictly` leaves out the boundary."""
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """For each unit vector, whether it is in the patch."""
         x, y, height = self.frame.T @ points.T
         height[height < HORIZON / 2] = np.nan
-        locator = self._shrunk_locator if strictly else self._grown_locator
-        return locator.locate(x / height, y / height) == 0
+        return self._locator.locate(x / height, y / height) == 0
 
-    def covers(self, other: Patch, *, strictly: bool) -> bool:
+    def covers(self, other: Patch) -> bool:
         seen, is_whole = self._view_of(other)
-        return is_whole and (self.shrunk if strictly else self.grown).covers(seen)
+        return is_whole and self.grown.covers(seen)
 
-    def meets(self, other: Patch, *, strictly: bool) -> bool:
-        return (self.shrunk if strictly else self.grown).intersects(self._view_of(other)[0])
+    def meets(self, other: Patch) -> bool:
+        return self.grown.intersects(self._view_of(other)[0])
 
     def _view_of(self, other: Patch) -> tuple[shapely.Geometry, bool]:
         """The part of another patch that is above this one's horizon, and whether that is all."""

@@ -1,4 +1,4 @@
-"""Shapes as AQL reads them: edges are great circles, and a polygon lies to the left of its ring."""
+"""Shapes as AQL reads them: edges are great circles, and a ring encloses its smaller side."""
 
 import functools
 import itertools
@@ -61,7 +61,7 @@ def _moment(ring: np.ndarray) -> np.ndarray:
 
 
 class Spherical:
-    """A shape that is not empty. If `is_inverted`, it is all that its patches leave."""
+    """A shape that is not empty."""
 
     def __init__(self, shape: shapely.Geometry) -> None:
         if shape.geom_type not in DEPTHS:
@@ -69,7 +69,6 @@ class Spherical:
         self._shape = shape
         self.dimensions = int(shapely.get_dimensions(shape))
         self._parts = [part for part in shapely.get_parts(shape) if not part.is_empty]
-        self.is_inverted = self.dimensions == 2 and self._rings[0][2] < 0
 
     @functools.cached_property
     def _rings(self) -> list[tuple[shapely.LinearRing, int, float]]:
@@ -91,37 +90,23 @@ class Spherical:
     def holds(self, lons: np.ndarray, lats: np.ndarray) -> np.ndarray:
         points, found = unit_vectors(lons, lats), np.zeros(len(lons), bool)
         for patch in self.patches:
-            found |= patch.holds(points, strictly=self.is_inverted)
-        return found != self.is_inverted
-
-    def contains(self, other: Spherical) -> bool:
-        if self.is_inverted and other.is_inverted:
-            return other._covers(self, strictly=False)
-        if self.is_inverted:
-            return not self._meets(other, strictly=True)
-        return not other.is_inverted and self._covers(other, strictly=False)
-
-    def intersects(self, other: Spherical) -> bool:
-        if self.is_inverted:
-            return other.is_inverted or not self._covers(other, strictly=True)
-        return other.intersects(self) if other.is_inverted else self._meets(other, strictly=False)
+            found |= patch.holds(points)
+        return found
 
     def equals(self, other: Spherical) -> bool:
         """Whether they are the same set of points, whichever corner each starts from."""
         return self.dimensions == other.dimensions and self.contains(other) and other.contains(self)
 
-    def _covers(self, other: Spherical, *, strictly: bool) -> bool:
+    def contains(self, other: Spherical) -> bool:
         # Each of its parts may be in another of these patches.
         pieces = other.patches
         if len(self.patches) > 1:
             pieces = [patch for part in other._parts for patch in Spherical(part).patches]
-        return all(
-            any(it.covers(piece, strictly=strictly) for it in self.patches) for piece in pieces
-        )
+        return all(any(it.covers(piece) for it in self.patches) for piece in pieces)
 
-    def _meets(self, other: Spherical, *, strictly: bool) -> bool:
+    def intersects(self, other: Spherical) -> bool:
         pairs = itertools.product(self.patches, other.patches)
-        return any(mine.meets(theirs, strictly=strictly) for mine, theirs in pairs)
+        return any(mine.meets(theirs) for mine, theirs in pairs)
 
     def area(self, *, on_ellipsoid: bool) -> float:
         if self.dimensions < 2:
@@ -129,11 +114,9 @@ class Spherical:
         if on_ellipsoid:
             measure = wgs84().polygon_area_perimeter
             sizes = [sign * abs(measure(*ring.xy)[0]) for ring, sign, _ in self._rings]
-            globe = 2 * abs(measure([0, 120, 240], [0, 0, 0])[0])
         else:
             sizes = [sign * abs(area) * EARTH_RADIUS**2 for _, sign, area in self._rings]
-            globe = 4 * np.pi * EARTH_RADIUS**2
-        return globe - sum(sizes) if self.is_inverted else sum(sizes)
+        return sum(sizes)
 
     @functools.cached_property
     def centroid(self) -> tuple[float, float]:
@@ -148,5 +131,5 @@ class Spherical:
                 total += (chords / np.linalg.norm(sums, axis=1)) @ sums
         if not total.any():
             total = _vectors(self._shape).sum(axis=0)
-        lon, lat = degrees_of(-total if self.is_inverted else total)
+        lon, lat = degrees_of(total)
         return float(lon), float(lat)
