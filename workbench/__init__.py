@@ -113,6 +113,7 @@ _MODULE_OF = {
 # These modules compile as they are imported, which a notebook shows if it happens in a job.
 _KERNELS_OF = {
     "Forecast": "workbench.engine.forecasting.models",
+    "Graph": "workbench.engine.graphs.graph",
     "Stream": "workbench.engine.streams.replay",
     "epl": "workbench.engine.streams.replay",
     "forecast": "workbench.engine.forecasting.models",
