@@ -1,11 +1,11 @@
 """Clauses and subqueries (queries.txt), and what a wrong query is told (mistakes.txt)."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 import workbench as wb
+from tests.engine.aql.written import cases
 from tests.support import assert_same
 
 TABLES = {
@@ -24,18 +24,12 @@ TABLES = {
 }
 
 
-def cases(name):
-    lines = (Path(__file__).parent / name).read_text(encoding="utf-8").splitlines()
-    pairs = [line.split(" => ") for line in lines if not line.startswith("#")]
-    return [pytest.param(*pair, id=pair[0]) for pair in pairs]
-
-
-@pytest.mark.parametrize(("query", "expected"), cases("queries.txt"))
+@pytest.mark.parametrize(("query", "expected"), cases(__file__, "queries.txt"))
 def test_query(workspace, query, expected):
     assert_same(workspace.aql(query, TABLES).to_list(), json.loads(expected))
 
 
-@pytest.mark.parametrize(("query", "words"), cases("mistakes.txt"))
+@pytest.mark.parametrize(("query", "words"), cases(__file__, "mistakes.txt"))
 def test_mistake(query, words):
     with pytest.raises(wb.QueryError) as caught:
         wb.aql(query, TABLES)
