@@ -104,6 +104,10 @@ class PlaceError(WorkbenchError):
     """Coordinates or shapes are wrong, or the question about them is."""
 
 
+class RemoteError(WorkbenchError):
+    """A cluster or a server cannot be reached or started, or cannot do what was asked."""
+
+
 class LimitError(WorkbenchError):
     """The work would pass a limit of size, nesting or memory."""
 

@@ -1,0 +1,1 @@
+"""A workspace served over Arrow Flight, and its client."""

@@ -1,0 +1,1 @@
+"""Queries, logs and forecasts split over partitions, on Dask or on shards."""
