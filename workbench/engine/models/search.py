@@ -23,7 +23,8 @@ FEWEST_FITS, FITS_OF_A_SAMPLE, FEWEST_SAMPLED = 15, 100, 3000
 SECONDS_TO_START, SECONDS_A_CELL = 0.02, 2e-7
 MOST_DENSE_CELLS = 30_000_000
 MOST_KEPT_CELLS = 50_000_000
-REFIT_MARGIN = 1.2
+# A last fit is usually quicker than its trial suggests, which also encoded and predicted.
+REFIT_OPTIMISM = 1.3
 
 
 class Search:
@@ -66,7 +67,7 @@ class Search:
         pending: dict[Trial, float] = {}
         for trial in choice.shares:
             needed = self._seconds_to_refit(trial)
-            if needed and sum(pending.values()) + needed < self._budget.left * REFIT_MARGIN:
+            if needed and sum(pending.values()) + needed < self._budget.left * REFIT_OPTIMISM:
                 pending[trial] = needed
         members = {trial: trial.members[-1] for trial in choice.shares}
         everything = Fold(np.arange(len(self._problem.truth)), np.empty(0, np.int64))
@@ -124,7 +125,7 @@ class Search:
 
     def _growth(self) -> float:
         rows = np.mean([len(fold.train) for fold in self._folds])
-        return float(len(self._problem.truth) / rows * REFIT_MARGIN)
+        return float(len(self._problem.truth) / rows)
 
     def _seconds_to_refit(self, trial: Trial) -> float:
         is_refitted = self._refits and trial.rows == self._rows
