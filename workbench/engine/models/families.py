@@ -130,7 +130,7 @@ class Proposer:
             at = int(random.integers(len(choices)))
             if near.get(name) in choices:
                 step = random.choice([-2, -1, 0, 1, 2], p=[0.05, 0.2, 0.5, 0.2, 0.05])
-                at = np.clip(choices.index(near[name]) + step, 0, len(choices) - 1)
+                at = int(np.clip(choices.index(near[name]) + step, 0, len(choices) - 1))
             settings[name] = choices[at]
         return Candidate(algorithm, settings)
 
