@@ -71,8 +71,14 @@ def feedback(rows: int = 2_000, *, seed: int = 0) -> pd.DataFrame:
 
 
 def _body(language: str, opening: int, numbers: list[int]) -> str:
-    lists = {"good": _GOODS, "city": _CITIES, "firm": _FIRMS, "month": _MONTHS, "end": _CLOSINGS}
-    choices = {name: options[language] for name, options in lists.items()} | {"person": _PEOPLE}
+    choices = {
+        "good": _GOODS[language],
+        "city": _CITIES[language],
+        "firm": _FIRMS[language],
+        "month": _MONTHS[language],
+        "end": _CLOSINGS[language],
+        "person": _PEOPLE,
+    }
     *picks, day, price = numbers
     chosen = {name: it[at % len(it)] for (name, it), at in zip(choices.items(), picks, strict=True)}
     pattern = f"{_OPENINGS[language][opening]} {chosen['end']}".strip()

@@ -31,7 +31,7 @@ def test_the_end_of_a_long_text_counts_and_german_is_left_out():
     praise = "This is a wonderful film. " * 85
     texts = [praise, praise + "This is a dreadful film. " * 170, "Die Lieferung war sehr gut", None]
     short, long, *others = wb.Text(texts).sentiment(model=SENTIMENT).to_arrow()[-1].to_pylist()
-    assert (short > 0.9, long < -0.2, others) == (True, True, [None, None])
+    assert (short > 0.5, long < 0, others) == (True, True, [None, None])
 
 
 @needs_extra

@@ -108,8 +108,9 @@ def detect(tokens: Tokens) -> np.ndarray:
     for text, lean in zip(unsure[is_strange], evidence[is_strange], strict=True):
         current_job().check()
         sample = pc.utf8_slice_codeunits(tokens.texts[text], 0, CHARACTERS_JUDGED).as_py()
-        is_other = other[text] * 2 >= words[text]
-        found[text] = _by_characters(sample, lean, 0 if is_other else CLEAR_LEAD)
+        lead = 0 if other[text] * 2 >= words[text] else CLEAR_LEAD
+        lead += 2 * abs(lean) if other[text] == 0 else abs(lean) / 2
+        found[text] = _by_characters(sample, lean, lead)
     return found
 
 
@@ -158,7 +159,9 @@ class _Judge:
             lean = leans_english - leans_german + lacks_capital / 2
             return LEANING * lean * (1.5 if lean < 0 else 1)
         if is_english or is_german:
-            weight = DICTIONARY_WORD if len(word) > 3 or leans_english or leans_german else LEANING
+            may_be_name = len(word) <= 3 or (is_english and not is_lower)
+            is_weak = may_be_name and not (leans_english or leans_german)
+            weight = LEANING if is_weak else DICTIONARY_WORD
             return weight if is_english else -weight
         parts = word.replace("'", "-").split("-")
         core = max(parts, key=len) if len(parts) > 1 else lexicons.unstretched(word, self._english)
@@ -174,6 +177,6 @@ def _by_characters(text: str, evidence: float, lead: float) -> str:
     others = {name: score for name, score in ranking[:10] if name not in ("en", "de", "zxx")}
     others = {name: it - RARITY * (name not in widespread) for name, it in others.items()}
     best = max(others, key=others.__getitem__)
-    if others[best] - max(scores["en"], scores["de"]) > lead + 2 * abs(evidence):
+    if others[best] - max(scores["en"], scores["de"]) > lead:
         return best
     return "de" if scores["de"] - scores["en"] > 4 * evidence + LEANING else "en"

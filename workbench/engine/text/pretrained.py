@@ -19,6 +19,8 @@ from workbench.engine.text.corpus import Corpus
 type Models = str | os.PathLike[str] | Mapping[str, str | os.PathLike[str]]
 
 TEXTS_A_ROUND, TOKENS_A_BATCH, LONGEST_WINDOW = 1024, 1024, 512
+# A model without a neutral label is sure of nearly every text, so its degrees lie in the logits.
+SOFTENING = 4
 _POLARITIES = {"very negative": -1.0, "negative": -1.0, "neg": -1.0, "neutral": 0.0, "neu": 0.0}
 _POLARITIES |= {"positive": 1.0, "pos": 1.0, "very positive": 1.0}
 
@@ -98,7 +100,8 @@ def windows(
         encoded = tokenizer(texts[start : start + TEXTS_A_ROUND], truncation=True, **cutting)
         ids, owners = encoded["input_ids"], encoded["overflow_to_sample_mapping"]
         # Windows of one length need no padding, which would cost time and could shift a score.
-        lengths, results = np.array([len(it) for it in ids]), {}
+        lengths = np.array([len(it) for it in ids])
+        results: dict[int, np.ndarray] = {}
         for length in np.unique(lengths[lengths > 0]):
             same = np.flatnonzero(lengths == length)
             for batch in np.array_split(same, -(-len(same) * length // TOKENS_A_BATCH)):
@@ -139,7 +142,7 @@ def sentiment(corpus: Corpus, models: Models) -> pa.Array:
         labels = load(name, task)[1].config.id2label
         values = polarities(name, [labels[at] for at in range(len(labels))])
         for text, logits, encoding in windows(name, task, corpus.texts.take(chosen).to_pylist()):
-            chances = np.exp(logits - logits.max())
+            chances = np.exp((logits - logits.max()) / (SOFTENING if len(values) == 2 else 1))
             sums[chosen[text]] += len(encoding) * (chances @ values) / chances.sum()
             weights[chosen[text]] += len(encoding)
     return pa.array((sums / np.maximum(weights, 1)).round(4), mask=weights == 0)

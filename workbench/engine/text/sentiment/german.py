@@ -21,12 +21,12 @@ from workbench.engine.text.sentiment.pieces import (
 )
 from workbench.engine.text.tokens import Tokens, WordTable, fold, strings
 
-_NEGATES, _BOOSTS, _DAMPS, _CONTRASTS, _JOINS, _NOT, _ONLY, _ENDS_CLAUSE, _STANDS_ALONE = (
-    1 << bit for bit in range(9)
-)
+# Each list in words/de.toml is a role, and a bit.
+_LISTS = ("negations", "late_negations", "boosters", "dampers", "contrasts", "joints", "only")
+_LISTS_OF_RATED = ("rated_verbs", "never_negated")
+_NEGATES, _NEGATES_LATE, _BOOSTS, _DAMPS, _CONTRASTS, _JOINS, _ONLY = (1 << it for it in range(7))
+_VERB, _STANDS_ALONE, _ENDS_CLAUSE = (1 << it for it in range(7, 10))
 REACH = 4
-# "Leider nicht gut" is no praise, and "nicht angekommen, danke" no complaint about thanks.
-_NEVER_NEGATED = ("leider", "schade", "danke", "dank")
 
 
 @part_of_kernel
@@ -36,16 +36,16 @@ def _is_negated(roles: np.ndarray, valences: np.ndarray, at: int) -> bool:
             break
         if roles[before] & _NEGATES:
             return not roles[before + 1] & _ONLY
-    # "Es gefällt mir nicht": a later negation counts unless it has a rated word of its own.
+    # "Es gefällt mir nicht": a later negation counts if it ends the clause or follows a verb.
     is_negated = False
     for after in range(at + 1, min(at + 2 * REACH, len(roles))):
         if roles[after - 1] & _ENDS_CLAUSE or roles[after] & (_JOINS | _CONTRASTS):
             break
         if valences[after] and not roles[after] & _STANDS_ALONE:
-            return is_negated and roles[at] & _NOT != 0
+            return is_negated and roles[at] & _VERB != 0
         if is_negated and not roles[after] & (_ONLY | _BOOSTS | _STANDS_ALONE):
-            return roles[at] & _NOT != 0
-        is_negated |= roles[after] & _NEGATES != 0 and roles[after] & _NOT != 0
+            return roles[at] & _VERB != 0
+        is_negated |= roles[after] & _NEGATES_LATE != 0
     return is_negated
 
 
@@ -76,16 +76,9 @@ def _add_up(offsets: np.ndarray, roles: np.ndarray, valences: np.ndarray, out: n
 
 @functools.cache
 def _roles() -> WordTable:
-    names = ("negations", "boosters", "dampers", "contrasts")
-    groups = [wordlists.listed("de", name) for name in names]
-    verbs = ("gefällt", "gefiel", "funktioniert", "funktionierte", "funktionieren", "passt", "mag")
-    verbs += ("klappt", "klappte", "lohnt", "überzeugt", "empfehle", "stört")
-    # After these verbs a negation counts wherever it is in the clause. Only these negations do.
-    groups += [{"und", "sondern", "oder"}, {"nicht", "nie", "nichts", "kaum", *verbs}]
-    groups += [{"nur"}, set(), set(_NEVER_NEGATED)]
     roles: dict[str, int] = {}
-    for bit, words in enumerate(groups):
-        roles |= {word: roles.get(word, 0) | 1 << bit for word in words}
+    for bit, name in enumerate((*_LISTS, *_LISTS_OF_RATED)):
+        roles |= {word: roles.get(word, 0) | 1 << bit for word in wordlists.listed("de", name)}
     return WordTable(lexicons.in_both_spellings(roles))
 
 
