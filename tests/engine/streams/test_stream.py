@@ -338,6 +338,21 @@ def test_a_checkpoint_holds_no_bound_value_and_waits_for_it(tmp_path):
     assert values(rule) == [3, 12]
 
 
+def test_an_older_stream_does_not_overwrite_a_newer_checkpoint(tmp_path):
+    path = tmp_path / "stream"
+    older = wb.Stream(unit="s", checkpoint=path)
+    with wb.Stream(unit="s", checkpoint=path) as newer:
+        newer.rule("SELECT n WATERMARK 0s")
+        newer.push([{"timestamp": n, "n": n} for n in range(3)])
+    saved = path.read_bytes()
+
+    with pytest.raises(wb.StreamError, match="newer stream"):
+        older.checkpoint()
+    older.close()
+
+    assert path.read_bytes() == saved
+
+
 def test_a_damaged_or_newer_checkpoint_is_refused_and_kept(tmp_path):
     path = tmp_path / "stream"
     path.write_bytes(SAVED.read_bytes()[:-200])

@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import threading
+import weakref
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -57,8 +58,8 @@ class Keeper:
         # A stream that is made again, as when a cell runs twice, takes the file over.
         if (previous := _writers.pop(self.path, None)) is not None:
             previous.abandon()
+        _writers[self.path] = self
         if self._seconds:
-            _writers[self.path] = self
             threading.Thread(
                 target=self._save_regularly, name="workbench-checkpoint", daemon=True
             ).start()
@@ -106,6 +107,12 @@ class Keeper:
                 if self.failure is None:
                     logger.warning("The stream `%s` has no new checkpoint. %s", stream.name, error)
                 self.failure = error
+
+    def save_on_demand(self, path: str | os.PathLike[str] | None) -> Path:
+        if self._is_abandoned and path is None:
+            message = f"A newer stream has taken `{self.path}` over."
+            raise StreamError(message, hint="Name another file: `stream.checkpoint(path)`.")
+        return self.save(path)
 
     def save(self, path: str | os.PathLike[str] | None) -> Path:
         target = self.path if path is None else _as_path(path)
@@ -254,7 +261,7 @@ class Keeper:
         )
 
 
-_writers: dict[Path, Keeper] = {}
+_writers: weakref.WeakValueDictionary[Path, Keeper] = weakref.WeakValueDictionary()
 
 
 def _as_path(path: str | os.PathLike[str]) -> Path:

@@ -267,7 +267,7 @@ class Stream(Ledger):
 
     def checkpoint(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Save all state and the sources' positions, by default to the stream's own file."""
-        return self.keeper.save(path)
+        return self.keeper.save_on_demand(path)
 
     def raise_new_error(self) -> None:
         if self.network.errors and not self.inbox.is_worker:
