@@ -7,7 +7,7 @@ import importlib
 import re
 import time
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, get_args
 
 import psutil
@@ -158,6 +158,18 @@ class Workspace:
         catalog = self._catalog(tables, bind).snapshot()
         future = pool.start(lambda: self._run(query, catalog, job, "run", cache))
         return BackgroundQuery(job, future)
+
+    def serve(self, tables: Names | Sequence[str] = None, **options: Any) -> Any:
+        """Publish tables over Arrow Flight: a dict of them, some of this workspace's, or all.
+
+        The options are those of `engine.flight.server.Server`.
+        """
+        server = importlib.import_module("workbench.engine.flight.server")
+        return server.Server(self, tables, **options)
+
+    def run_closed(self, query: str, catalog: Catalog, job: Job, *, cache: bool) -> Result:
+        """Run a query that sees nothing but `catalog`, not even this workspace's tables."""
+        return self._run(query, catalog, job, "run", cache)
 
     def explain(self, query: str, tables: Names = None, bind: Names = None) -> Profile:
         """The steps that a query would take."""
