@@ -156,7 +156,7 @@ def encode_text(column: pa.ChunkedArray, most_values: int) -> Codes:
 
     encoder.number(ids_of)
     found = encoder.values()
-    text = _gather(found[:, hashing.ADDRESS], found[:, hashing.LENGTH])
+    text = gather_text(found[:, hashing.ADDRESS], found[:, hashing.LENGTH])
     del found
     values, ranks = _sort_text(text)
     if column.null_count:
@@ -187,8 +187,9 @@ def _sort_text(text: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct strings in order, and each string's place among them."""
     numbering = Numbering()
     ids = numbering.number_text(text)
-    distinct = _gather(numbering.values[:, hashing.ADDRESS], numbering.values[:, hashing.LENGTH])
-    places = _rank_text(numbering.values, distinct)
+    found = numbering.values
+    distinct = gather_text(found[:, hashing.ADDRESS], found[:, hashing.LENGTH])
+    places = _rank_text(found, distinct)
     order = np.empty_like(places)
     order[places] = np.arange(len(places))
     return distinct.take(order), places[ids - 1]
@@ -233,7 +234,8 @@ def _copy_text(addresses: np.ndarray, offsets: np.ndarray, out: int) -> None:
                 pointer(target, np.uint8)[at] = pointer(source, np.uint8)[at]
 
 
-def _gather(addresses: np.ndarray, lengths: np.ndarray) -> pa.Array:
+def gather_text(addresses: np.ndarray, lengths: np.ndarray) -> pa.Array:
+    """A copy of the strings that lie at these addresses."""
     offsets = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=offsets[1:])
     data = np.empty(offsets[-1], np.uint8)

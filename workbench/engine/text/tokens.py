@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.columns import hashing, threads
-from workbench.engine.columns.codes import _gather as gather_text
+from workbench.engine.columns.codes import gather_text
 from workbench.engine.columns.kernels import address_of, kernel
 from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.tables import types
