@@ -172,7 +172,8 @@ def test_graphs_with_next_to_nothing(measure, weight):
         (lambda: graph_of((1, 2, math.inf)), "`w` is infinite"),
         (lambda: graph_of((1, 2, 1e308), (2, 3, 1e308)), "too large"),
         (lambda: graph_of((1, 2, "x")), "holds strings, not numbers"),
-        (lambda: graph_of((1, "2")), "ids differ in type"),
+        (lambda: graph_of((True, "2")), "ids differ in type"),
+        (lambda: graph_of((1, 2), vertices=[{"name": "a"}]), "no edge ends at a `name`"),
         (lambda: graph_of((1, 2.5)), "`target` is double"),
         (lambda: graph_of(([1], [2])), "holds arrays"),
         (lambda: graph_of((1, 2), source="sorce"), "Did you mean `source`"),
@@ -264,3 +265,19 @@ def test_aql_traverses_a_graph():
             RETURN v.vertex
     """
     assert wb.aql(query, graph.tables()).to_list() == [1, 2, 3]
+
+
+def test_a_file_whose_ids_look_like_numbers_in_only_one_column(tmp_path):
+    (tmp_path / "edges.csv").write_text("source,target\n1,2\n2,A1\n")
+    graph = wb.Graph(tmp_path / "edges.csv", vertices=[{"id": 2, "age": 5}])
+    assert column(graph.distances("1"), "distance") == {"1": 0, "2": 1, "A1": 2}
+    assert column(graph.vertices(), "age") == {"1": None, "2": 5, "A1": None}
+    assert ids_of(graph_of((1, 2), vertices=[{"id": "2"}, {"id": "A1"}])) == ["1", "2", "A1"]
+
+
+@pytest.mark.parametrize("other", [{"name": ["Oslo", "Rome"]}, {"id": [1, 2]}, {"x": ["OSL"] * 2}])
+def test_the_key_is_the_column_that_holds_the_ids(other):
+    airports = pd.DataFrame({**other, "code": ["OSL", "FCO"]})
+    graph = graph_of(("OSL", "FCO"), vertices=airports)
+    assert graph.attributes.column_names == list(other)
+    assert ids_of(graph) == ["FCO", "OSL"]

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from workbench.engine.columns.grouping import group_by_owner
 from workbench.engine.columns.kernels import kernel, prefetch, signed
 
 # Kernels take an empty array for edges that all count 1.
@@ -39,41 +40,10 @@ def tally(vertices: np.ndarray, amounts: np.ndarray, count: int) -> np.ndarray:
     return totals
 
 
-@kernel(f"void(uint32[::1], uint32[::1], float64[::1], {ADJACENCY})")
-def _group(
-    owners: np.ndarray,
-    others: np.ndarray,
-    given: np.ndarray,
-    ends: np.ndarray,
-    neighbours: np.ndarray,
-    amounts: np.ndarray,
-) -> None:
-    """`ends` starts as zeros, and `ends[vertex + 1]` is then the vertex's next free place."""
-    for owner in owners:
-        ends[owner + 1] += 1
-    start = 0
-    for at in range(1, len(ends)):
-        ends[at], start = start, start + ends[at]
-    last = len(owners) - 1
-    for edge in range(len(owners)):
-        prefetch(signed(ends.ctypes.data) + 8 * owners[min(edge + 2 * EDGES_AHEAD, last)] + 8)
-        coming = ends[owners[min(edge + EDGES_AHEAD, last)] + 1]
-        prefetch(signed(neighbours.ctypes.data) + 4 * coming)
-        place = ends[owners[edge] + 1]
-        ends[owners[edge] + 1] = place + 1
-        neighbours[place] = others[edge]
-        if len(given):
-            prefetch(signed(amounts.ctypes.data) + 8 * coming)
-            amounts[place] = given[edge]
-
-
 def group(count: int, owners: np.ndarray, others: np.ndarray, amounts: np.ndarray) -> Adjacency:
     """Edges by their `owners`, which are below `count`."""
-    grouped = Adjacency(
-        np.zeros(count + 1, np.int64), np.empty_like(others), np.empty_like(amounts)
-    )
-    _group(owners, others, amounts, *grouped)
-    return grouped
+    offsets, neighbours, words = group_by_owner(count, owners, others, amounts.view(np.int64))
+    return Adjacency(offsets, neighbours, words.view(np.float64))
 
 
 @kernel(f"int64({ADJACENCY}, boolean, int64[::1])")

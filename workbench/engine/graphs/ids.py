@@ -8,8 +8,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.columns.codes import Codes, translate
-from workbench.engine.columns.kernels import kernel
 from workbench.engine.errors import GraphError, suggest
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.storage import normalise_column
@@ -27,76 +25,24 @@ def number_ids(columns: Sequence[Named]) -> tuple[pa.Array, list[np.ndarray]]:
     (['x', 'y'], [1, 2, 0])
     """
     alike = _of_one_type(columns)
-    joined = pa.chunked_array([chunk for it in alike for chunk in it.chunks], alike[0].type)
-    coded = _encode_dense(joined) or coding.encode(joined, columns[0][0])
-    if pa.types.is_dictionary(joined.type) or joined.null_count:
-        coded = coding.without_unused(coded)
-    numbers, ids = coded.codes.astype(np.uint32, copy=False), coded.values
+    codes, ids = coding.encode_ids(alike, columns[0][0])
+    numbers = codes.view(np.uint32)
     if ids.null_count:
         ids = ids[1:]
         numbers = np.where(numbers == 0, np.uint32(len(ids)), numbers - np.uint32(1))
     return ids, np.split(numbers, np.cumsum([len(column) for column in alike[:-1]], dtype=int))
 
 
-@kernel("void(uint32[::1], boolean[::1])")
-def _mark(places: np.ndarray, used: np.ndarray) -> None:
-    for place in places:
-        used[place] = True
-
-
-def _encode_dense(column: pa.ChunkedArray) -> Codes | None:
-    """Integers that lie close together, as most ids do, need no hashing."""
-    if not pa.types.is_integer(column.type) or column.null_count or not len(column):
-        return None
-    least, greatest = pc.min_max(column).as_py().values()
-    if greatest - least > len(column) or greatest >= 1 << 63:
-        return None
-    places = np.empty(len(column), np.uint32)
-    start = 0
-    for chunk in column.chunks:
-        stretch = places[start : start + len(chunk)]
-        np.subtract(chunk.to_numpy(), least, out=stretch, dtype=np.int64, casting="unsafe")
-        start += len(chunk)
-    used = np.zeros(greatest - least + 1, bool)
-    _mark(places, used)
-    if not used.all():
-        translate(places, np.cumsum(used, dtype=np.int32) - 1, places)
-    return Codes(places, pa.array(np.flatnonzero(used) + least, column.type))
-
-
 def _of_one_type(columns: Sequence[Named]) -> list[pa.ChunkedArray]:
     for name, column in columns:
         if pa.types.is_nested(type := types.normalise(column.type)):
             raise GraphError(f"The column `{name}` holds {types.kind_of(type)}s, not vertex ids.")
-    if len({column.type for _, column in columns}) == 1 and not _is_ordered(columns[0][1].type):
-        return [column for _, column in columns]
-    plain = [coding.plain(column) for _, column in columns]
-    filled = [column for column in plain if column.null_count < len(column)] or plain[:1]
     try:
-        type = _common_type([column.type for column in filled])
-        return [
-            column.cast(type)
-            if column.null_count < len(column)
-            else pa.chunked_array([pa.nulls(len(column), type)])
-            for column in plain
-        ]
+        return coding.of_one_type([column for _, column in columns])
     except pa.ArrowException:
         kinds = ", ".join(f"`{name}` is {types.normalise(it.type)}" for name, it in columns)
         hint = "Convert the columns to one type."
         raise GraphError(f"The vertex ids differ in type: {kinds}.", hint=hint) from None
-
-
-def _is_ordered(type: pa.DataType) -> bool:
-    """Arrow cannot join ordered categories that differ."""
-    return pa.types.is_dictionary(type) and type.ordered
-
-
-def _common_type(found: Sequence[pa.DataType]) -> pa.DataType:
-    # pandas turns integers with gaps into floats, so floats beside integers must be whole.
-    if any(map(types.is_integer, found)):
-        found = [types.INTEGER if types.is_float(type) else type for type in found]
-    schemas = [pa.schema({"id": type}) for type in found]
-    return pa.unify_schemas(schemas, promote_options="permissive").field("id").type
 
 
 def find(ids: pa.Array, vertices: Sequence[Any]) -> np.ndarray:
@@ -110,7 +56,9 @@ def find(ids: pa.Array, vertices: Sequence[Any]) -> np.ndarray:
         return numbers
     vertex = vertices[0]
     hint = f"The ids are like {ids[0].as_py()!r:.60}." if len(ids) else "The graph is empty."
-    if isinstance(vertex, str) and ids.type == types.STRING:
+    if len(ids) and isinstance(vertex, str) != (ids.type == types.STRING):
+        hint = f"The ids are {types.kind_of(ids.type)}s, like {ids[0].as_py()!r:.60}."
+    elif isinstance(vertex, str) and ids.type == types.STRING:
         hint = suggest(vertex, ids[:MOST_IDS_SEARCHED_FOR_A_HINT].to_pylist()) or hint
     raise GraphError(f"There is no vertex {vertex!r:.60}.", hint=hint)
 

@@ -1,5 +1,6 @@
 """Tables of edges and vertices, checked and turned into a network."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,26 +8,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.aql.traversal.ends import usual_ends
 from workbench.engine.errors import GraphError, count_of, suggest
 from workbench.engine.graphs.ids import number_ids
 from workbench.engine.graphs.network import Network
-from workbench.engine.tables import types
+from workbench.engine.tables import coding, types
 from workbench.engine.tables.sources import as_source
 from workbench.engine.tables.storage import normalise_column
 
-USUAL_ENDS = (
-    ("source", "target"),
-    ("_from", "_to"),
-    ("from", "to"),
-    ("src", "dst"),
-    ("source", "destination"),
-    ("origin", "destination"),
-    ("origin", "dest"),
-    ("sender", "receiver"),
-    ("sender", "recipient"),
-    ("parent", "child"),
-)
 USUAL_KEYS = ("vertex", "node", "_id", "id", "name")
+ENDS_SAMPLED = 1_000
 
 
 def read_network(
@@ -48,7 +39,9 @@ def read_network(
     columns = [(source, table[source]), (target, table[target])]
     if vertices is not None:
         listed = as_source(vertices).to_arrow()
-        key = _key_name(listed.column_names, key)
+        ends = [table[source], table[target]]
+        key = _likely_key(listed, ends) if key is None else _require(key, listed.column_names)
+        _check_kind(key, listed[key], ends)
         columns.append((key, listed[key]))
     elif key is not None:
         raise GraphError("`key` names a column of `vertices`, which is not given.")
@@ -77,32 +70,63 @@ def _require(name: object, known: Sequence[str]) -> str:
 
 def _end_names(names: Sequence[str], source: str | None, target: str | None) -> tuple[str, str]:
     given = [None if name is None else _require(name, names) for name in (source, target)]
-    by_lower_case = {name.lower(): name for name in reversed(names)}
-    pairs = [[by_lower_case.get(name) for name in pair] for pair in USUAL_ENDS]
-    pairs = [pair for pair in pairs if None not in pair]
+    pairs = usual_ends(names)
     if len(names) == 2:
-        pairs.append(list(names))
+        pairs.append((names[0], names[1]))
     if given[0] is not None and given[1] is not None:
         return given[0], given[1]
     for pair in pairs:
         for first, second in (pair, pair[::-1]):
             if given[0] in (None, first) and given[1] in (None, second):
-                return str(first), str(second)
+                return first, second
     hint = f"Name them with `source=` and `target=`. {suggest('', names, 'columns')}"
     raise GraphError("It is not clear which columns hold the ends of the edges.", hint=hint.strip())
 
 
-def _key_name(names: Sequence[str], key: str | None) -> str:
-    if key is not None:
-        return _require(key, names)
+def _likely_key(vertices: pa.Table, ends: Sequence[pa.ChunkedArray]) -> str:
+    """A column with a usual name, unless the edges' text ids are in another and not in that."""
+    names = vertices.column_names
     by_lower_case = {name.lower(): name for name in reversed(names)}
-    for usual in USUAL_KEYS:
-        if usual in by_lower_case:
-            return by_lower_case[usual]
-    if len(names) == 1:
-        return names[0]
+    usual = [by_lower_case[name] for name in USUAL_KEYS if name in by_lower_case]
+    if len(set(names)) < len(names):
+        raise GraphError(
+            f"Several columns of `vertices` are named `{max(names, key=names.count)}`."
+        )
+    for candidates in (usual[:1], usual, names):
+        matches = {name: _matches(vertices[name], ends) for name in candidates}
+        if any(matches.values()):
+            return max(matches, key=matches.__getitem__)
+    if usual or len(names) == 1:
+        return (usual or names)[0]
     hint = f"Name it with `key=`. {suggest('', names, 'columns')}"
     raise GraphError("It is not clear which column of `vertices` holds the ids.", hint=hint.strip())
+
+
+def _is_text(column: pa.ChunkedArray) -> bool:
+    return bool(types.normalise(column.type) == types.STRING)
+
+
+def _matches(keys: pa.ChunkedArray, ends: Sequence[pa.ChunkedArray]) -> int:
+    """How many of the first ends are among the keys. Only text counts: numbers match by chance."""
+    if not _is_text(keys):
+        return 0
+    samples = [coding.plain(end[:ENDS_SAMPLED]) for end in ends if _is_text(end)]
+    sample = pa.chunked_array([part for it in samples for part in it.chunks], types.STRING)
+    keys = coding.plain(keys)
+    return len(keys.filter(pc.is_in(keys, sample.drop_null())).unique())
+
+
+def _check_kind(key: str, keys: pa.ChunkedArray, ends: Sequence[pa.ChunkedArray]) -> None:
+    """Text keys for numbered ends, or the reverse, are the wrong column unless some are equal."""
+    filled = [end for end in ends if end.null_count < len(end)]
+    if not filled or not len(keys) or _is_text(keys) in map(_is_text, filled):
+        return
+    with contextlib.suppress(pa.ArrowException):
+        keys, *alike = coding.of_one_type([keys, *filled])
+        if any(pc.any(pc.is_in(end, keys)).as_py() for end in alike):
+            return
+    message = f"The vertex ids differ in type, and no edge ends at a `{key}` of `vertices`."
+    raise GraphError(message, hint="Name the column of ids with `key=`.")
 
 
 def _amounts(column: pa.ChunkedArray, name: str, rows: np.ndarray | slice) -> np.ndarray:
@@ -138,7 +162,8 @@ def _rows_of(ids: pa.Array, keys: np.ndarray, key: str) -> pa.Array:
     if counts.max() > 1:
         vertex = ids[counts.argmax()].as_py()
         message = f"The vertex {vertex!r:.60} has {counts.max():,} rows in `vertices`."
-        raise GraphError(message, hint="Keep one row for each vertex.")
+        hint = f"Keep one row for each vertex, or name another column than `{key}` with `key=`."
+        raise GraphError(message, hint=hint)
     rows = np.zeros(len(ids), np.int64)
     rows[keys] = np.arange(len(keys))
     return pa.array(rows, mask=counts[:-1] == 0)

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from workbench.engine.columns.heap import SPARE_PLACES, drop_top, push
 from workbench.engine.columns.kernels import (
     kernel,
     part_of_kernel,
@@ -16,7 +17,6 @@ from workbench.engine.graphs.adjacency import ADJACENCY, Adjacency
 
 NO_GOAL = -1
 SEARCH = "float64[::1], float64[::1], uint32[::1], uint32[::1], float64[::1], uint32[::1]"
-HEAP_BRANCHES = 4
 VERTICES_AHEAD = 4
 
 
@@ -35,7 +35,7 @@ class Search(NamedTuple):
 
     @classmethod
     def over(cls, routes: Adjacency) -> Self:
-        size, heap_size = routes.vertex_count, len(routes.amounts) + HEAP_BRANCHES + 1
+        size, heap_size = routes.vertex_count, len(routes.amounts) + 1 + SPARE_PLACES
         previous, order = np.empty((2, size), np.uint32)
         heap = np.empty(heap_size), np.empty(heap_size, np.uint32)
         return cls(np.full(size, np.inf), np.empty(size), previous, order, *heap)
@@ -49,37 +49,6 @@ def _fetch_edges(routes: tuple, vertex: int) -> None:
         prefetch(signed(lengths.ctypes.data) + 8 * offsets[vertex])
 
 
-@part_of_loop
-def _push(keys: np.ndarray, vertices: np.ndarray, at: int, key: float, vertex: int) -> None:
-    """Put an entry at the free place `at`, or as far above it as it belongs."""
-    while at:
-        above = (at - 1) >> 2
-        if keys[unsigned(above)] <= key:
-            break
-        keys[unsigned(at)] = keys[unsigned(above)]
-        vertices[unsigned(at)] = vertices[unsigned(above)]
-        at = above
-    keys[unsigned(at)], vertices[unsigned(at)] = key, vertex
-
-
-@part_of_loop
-def _drop_top(keys: np.ndarray, vertices: np.ndarray, size: int) -> None:
-    """Leave `size` entries. The gap sinks to the bottom, with no branch to mispredict."""
-    key, vertex = keys[size], vertices[size]
-    for beyond in range(size, size + HEAP_BRANCHES):
-        keys[unsigned(beyond)] = np.inf
-    at = 0
-    while HEAP_BRANCHES * at + 1 < size:
-        first = HEAP_BRANCHES * at + 1
-        left = first + (keys[unsigned(first + 1)] < keys[unsigned(first)])
-        right = first + 2 + (keys[unsigned(first + 3)] < keys[unsigned(first + 2)])
-        least = left + (right - left) * (keys[unsigned(right)] < keys[unsigned(left)])
-        keys[unsigned(at)] = keys[unsigned(least)]
-        vertices[unsigned(at)] = vertices[unsigned(least)]
-        at = least
-    _push(keys, vertices, at, key, vertex)
-
-
 @part_of_kernel
 def _dijkstra(routes: tuple, search: tuple, start: int, goal: int) -> int:
     offsets, neighbours, lengths = routes
@@ -89,7 +58,7 @@ def _dijkstra(routes: tuple, search: tuple, start: int, goal: int) -> int:
     while waiting:
         distance, vertex = keys[0], vertices[0]
         waiting -= 1
-        _drop_top(keys, vertices, waiting)
+        drop_top(keys, vertices, waiting)
         _fetch_edges(routes, vertices[0] if waiting else vertex)
         if distance > distances[vertex]:
             continue
@@ -101,7 +70,7 @@ def _dijkstra(routes: tuple, search: tuple, start: int, goal: int) -> int:
             other, further = neighbours[edge], distance + lengths[edge]
             if further < distances[other]:
                 distances[other], counts[other], previous[other] = further, counts[vertex], vertex
-                _push(keys, vertices, waiting, further, other)
+                push(keys, vertices, waiting, further, other)
                 waiting += 1
             elif further == distances[other] and further > distance:
                 counts[other] += counts[vertex]

@@ -202,3 +202,43 @@ def test_the_manuals_examples_run():
         {"route": ["harbour", "park"], "minutes": 4},
         {"city": "Los Angeles", "miles": 2700},
     ]
+
+
+@pytest.mark.parametrize(
+    ("query", "expected"),
+    [
+        ("FOR s IN people FOR v IN OUTBOUND s following RETURN [s.name, v.name]", [["X", "Y"]]),
+        ("FOR s IN people RETURN LENGTH(FOR v IN INBOUND s following RETURN 1)", [0, 1]),
+        (
+            "FOR a IN people FOR b IN people FILTER a.code < b.code"
+            " FOR v IN ANY SHORTEST_PATH b TO a following RETURN v.name",
+            ["Y", "X"],
+        ),
+        (
+            'FOR v IN OUTBOUND "people/x" following RETURN { v, id: v._id }',
+            [{"v": TABLES["people"][1], "id": "people/y"}],
+        ),
+        (
+            'FOR v IN OUTBOUND "people/x" following FOR w IN INBOUND v following RETURN [v, w]',
+            [TABLES["people"][::-1]],
+        ),
+    ],
+)
+def test_a_row_needs_no_column_of_ids(query, expected):
+    assert wb.aql(query, TABLES).to_list() == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "start", "expected"),
+    [
+        ({"Source": [1, 2], "Target": [2, 3]}, 1, [2, 3]),
+        ({"dest": ["b"], "origin": ["a"]}, "a", ["b"]),
+        ({"source": [1, 2, 3], "target": [2, 3, None]}, 1, [2, 3]),
+        ({"source": [1, 2], "target": ["2", "A1"]}, "1", ["2", "A1"]),
+        ({"_from": [], "_to": []}, "stops/a", []),
+    ],
+)
+def test_edges_as_readers_give_them(columns, start, expected):
+    tables = {"edges": pd.DataFrame(columns), "stops": TABLES["stops"]}
+    found = wb.aql("FOR v IN 1..3 OUTBOUND @start edges RETURN v._key", tables, {"start": start})
+    assert repr(found.to_list()) == repr(expected)

@@ -10,6 +10,7 @@ from workbench.engine.aql import clauses, plan
 from workbench.engine.aql.rows import Rows
 from workbench.engine.aql.traversal import growth, mentions, opening
 from workbench.engine.aql.traversal.graph import Edges, Graph, GraphOfIds
+from workbench.engine.aql.traversal.links import check_ids
 from workbench.engine.aql.traversal.options import Options, options_of
 from workbench.engine.aql.traversal.search import Condition, Search
 from workbench.engine.aql.traversal.tables import Mentions
@@ -22,7 +23,7 @@ from workbench.engine.expressions.binder import pointing_at
 from workbench.engine.expressions.conversions import a_kind, common_type
 from workbench.engine.expressions.functions.objects import attribute
 from workbench.engine.expressions.syntax import Name, Node
-from workbench.engine.expressions.tree import Constant, Expr
+from workbench.engine.expressions.tree import Column, Constant, Expr
 from workbench.engine.tables import types
 
 _ID_HINT = 'Give the id itself, as in `CONCAT("table/", row._key)`.'
@@ -75,6 +76,8 @@ def _open(
     is_local = clause.goal is None and (has_ids or options.least_depth > 0)
     edges = Edges(tables, ways, _lone(ends[0]) if is_local else None, options.most_depth)
     if has_ids:
+        for table in tables:  # if the edges hold no ids, that is the mistake rather than the start
+            check_ids(table)
         _check_ends(nodes, ends, types.STRING)
         starts = _tables_named_by(binder, ends[0])
         return GraphOfIds(memo, binder.catalog, edges, starts, of_vertices), ends
@@ -103,17 +106,43 @@ def _end(binder: ValueBinder, node: Node, keys: Sequence[str]) -> Expr:
     with pointing_at(node.span):
         end = binder.bind(node)
         if types.is_object(end.type):
-            if (key := next((key for key in keys if key in end.type.names), None)) is None:
-                hint = _ID_HINT if keys == ["_id"] else "Give the key itself."
-                message = f"This row has no `{keys[0]}` to say which vertex it is."
-                raise QueryError(message, hint=hint)
-            end = attribute(end, key)
+            end = _key_of(binder, end, keys)
         if pa.types.is_nested(end.type):
             message = f"One vertex is needed here, not {a_kind(end.type)}."
             raise QueryError(message, hint="Loop over them with FOR.")
         if end.variables or end.volatile:
             return binder.rows.columns([end])[0]
         return end if isinstance(end, Constant) else binder.evaluate(end)
+
+
+def _key_of(binder: ValueBinder, row: Expr, keys: Sequence[str]) -> Expr:
+    if (key := next((key for key in keys if key in row.type.names), None)) is not None:
+        return attribute(row, key)
+    if keys == ["_id"] and (id := _implied_id(binder, row)) is not None:
+        return id
+    hint = _ID_HINT if keys == ["_id"] else "Give the key itself."
+    raise QueryError(f"This row has no `{keys[0]}` to say which vertex it is.", hint=hint)
+
+
+def _implied_id(binder: ValueBinder, row: Expr) -> Expr | None:
+    """The id of a traversal's vertex, or of a table's own row with a `_key`."""
+    if isinstance(row, Column):
+        return binder.environment.attributes.get(row, {}).get("_id")
+    if not isinstance(row, tree.Object) or "_key" not in row.columns:
+        return None
+    key = attribute(row, "_key")
+    steps = [binder.rows.plan, *binder.rows.enclosing]
+    while steps and key.type in (types.STRING, types.INTEGER):
+        step = steps.pop()
+        if (
+            isinstance(step, plan.Scan)
+            and key in step.names
+            and binder.catalog.has_table(step.label)
+        ):
+            prefix = tree.text(f"{step.label}/")
+            return tree.apply("({0} || CAST({1} AS VARCHAR))", types.STRING, prefix, key)
+        steps.extend(step.inputs)
+    return None
 
 
 def _tables_named_by(binder: ValueBinder, start: Expr) -> list[str] | None:

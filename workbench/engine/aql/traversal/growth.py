@@ -5,7 +5,7 @@ A node comes after its parent, and the children of one node lie side by side.
 
 import numpy as np
 
-from workbench.engine.aql.traversal.arcs import ALONG, LOOK_AHEAD, NEIGHBOUR
+from workbench.engine.aql.traversal.arcs import ALONG, NEIGHBOUR
 from workbench.engine.columns.kernels import inlined, kernel, prefetch, signed
 
 # The rows of `nodes`. CHILD is the first child, or else OPEN or CLOSED.
@@ -24,6 +24,7 @@ FOUND, VISITING, VISITED = range(3)
 
 WORK_A_CALL = 1 << 22
 MOST_AHEAD = 1 << 15
+LOOK_AHEAD = 16
 
 _GROWER = (
     "boolean(int32[:, ::1], int64[::1], int32[:, ::1], uint8[::1], int64[:, ::1], int64[::1],"

@@ -21,13 +21,18 @@ class Links(NamedTuple):
     nbytes: int = 0
 
 
+def check_ids(edges: Table) -> None:
+    for name in edges.keys:
+        if (type := edges.types.get(name, types.STRING)) == types.STRING:
+            continue
+        if (ids := plain(edges.column(name))).null_count < len(ids):
+            message = f"`{name}` of `{edges.name}` holds {a_kind(type)}, not an id."
+            raise QueryError(message, hint=f"An id is `table/key`. {PLAIN_HINT}")
+
+
 def links_in(edges: Table) -> Links:
     """From which tables to which the edges lead."""
     tails, heads = (plain(edges.column(name)) for name in edges.keys)
-    for name, ids in zip(edges.keys, (tails, heads), strict=True):
-        if ids.type != types.STRING and ids.null_count < len(ids):
-            message = f"`{name}` of `{edges.name}` holds {a_kind(ids.type)}, not an id."
-            raise QueryError(message, hint=f"An id is `table/key`. {PLAIN_HINT}")
     if tails.null_count or heads.null_count:
         whole = pc.and_(tails.is_valid(), heads.is_valid())
         tails, heads = tails.filter(whole), heads.filter(whole)

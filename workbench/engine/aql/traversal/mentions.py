@@ -22,6 +22,19 @@ def of_row(variable: Name | None, scope: Sequence[Node]) -> Mentions:
     return set() if variable is None else mentioned_columns(variable.name, scope)
 
 
+def asks_for_id(variable: Name, scope: Sequence[Node]) -> bool:
+    """Whether `scope` reads a vertex's `_id`, or starts or ends a traversal at it."""
+    for node in (part for clause in scope for part in clause.walk()):
+        match node:
+            case (
+                syntax.Attribute(base=Name(name=variable.name), name="_id")
+                | clauses.Traversal(start=Name(name=variable.name))
+                | clauses.Traversal(goal=Name(name=variable.name))
+            ):
+                return True
+    return False
+
+
 def of_path(path: Name | None, side: str, scope: Sequence[Node]) -> Mentions:
     """The attributes that `scope` may ask of the path's vertices or edges."""
     if path is None:

@@ -1,6 +1,7 @@
 """A graph's vertices as codes, with the edges between them."""
 
 import bisect
+import contextlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,12 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.aql.traversal.arcs import Arcs, arcs_of
-from workbench.engine.aql.traversal.tables import Documents, Table
-from workbench.engine.columns.codes import Codes, translate
+from workbench.engine.aql.traversal.tables import Documents
 from workbench.engine.errors import QueryError
 from workbench.engine.expressions.conversions import a_kind, common_type
 from workbench.engine.tables import types
-from workbench.engine.tables.coding import encode, plain
+from workbench.engine.tables.coding import encode_ids, of_one_type, plain
 
 # Up to this many ids are found by bisection, and more by hashing all.
 FEW_IDS = 32
@@ -33,8 +33,8 @@ class Network:
         for table, name in keys:
             column = plain(table.column(name))
             columns.append(ids_of(table.name, column) if prefixed else column)
-        codes, self.ids = _encode([*ends, *keys], columns)
-        codes = codes.astype(np.int32, copy=False)
+        places = [f"`{name}` of `{table.name}`" for table, name in (*ends, *keys)]
+        codes, self.ids = encode_ids(_alike(places, columns, len(ends)), ends[0][1])
         if self.ids.null_count:
             codes, self.ids = codes - 1, self.ids[1:]
         self._edge_counts = np.diff(edges.firsts)
@@ -97,32 +97,22 @@ def ids_of(table: str, keys: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(name, keys.cast(types.STRING), slash)
 
 
-def _encode(places: Sequence[tuple[Table, str]], columns: Sequence[pa.ChunkedArray]) -> Codes:
-    type, first = types.NULL, ""
-    for (table, name), column in zip(places, columns, strict=True):
-        place = f"`{name}` of `{table.name}`"
-        try:
-            type, first = common_type(type, column.type), first or place
-        except TypeError:
-            message = f"{first} holds {a_kind(type)} and {place} {a_kind(column.type)}."
-            raise QueryError(message, hint="Give the keys of a graph one type.") from None
-    type = types.normalise(type)
-    whole = pa.chunked_array([part for it in columns for part in it.cast(type).chunks], type)
-    if pa.types.is_signed_integer(type) and len(whole) and not whole.null_count:
-        low, high = (end.as_py() for end in pc.min_max(whole).values())
-        if high - low < min(2 * len(whole), 2**31 - 1):
-            return _encode_dense(whole, low, high)
-    return encode(whole, places[0][1])
-
-
-def _encode_dense(numbers: pa.ChunkedArray, low: int, high: int) -> Codes:
-    """Numbers that lie close together need no hashing."""
-    codes, done = np.empty(len(numbers), np.int32), 0
-    for chunk in numbers.chunks:
-        part = codes[done : done + len(chunk)]
-        np.subtract(chunk.to_numpy(), low, out=part, dtype=np.int64, casting="unsafe")
-        done += len(chunk)
-    used = np.zeros(high - low + 1, bool)
-    used[codes] = True
-    translate(codes, np.cumsum(used, dtype=np.int32) - 1, codes)
-    return Codes(codes, pa.array(low + np.flatnonzero(used), numbers.type))
+def _alike(
+    places: Sequence[str], columns: Sequence[pa.ChunkedArray], ends: int
+) -> list[pa.ChunkedArray]:
+    """The first columns are the edges' ends, and the rest are the keys of vertices."""
+    kinds = {
+        place: a_kind(column.type)
+        for place, column in zip(places, columns, strict=True)
+        if column.null_count < len(column)
+    }
+    of_ends = {kinds.get(place) for place in places[:ends]} - {None}
+    # Keys of a kind that no edge has are more likely the wrong column than a reader's wrong guess.
+    if not of_ends or of_ends.issuperset(kinds.values()):
+        with contextlib.suppress(pa.ArrowException):
+            return of_one_type(columns)
+    found = zip(places, columns, strict=True)
+    listed = ", ".join(f"{place} is {column.type}" for place, column in found)
+    raise QueryError(
+        f"The keys differ in type: {listed}.", hint="Give the keys of a graph one type."
+    )

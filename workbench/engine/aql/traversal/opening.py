@@ -8,6 +8,7 @@ from workbench.engine.aql import clauses
 from workbench.engine.aql.catalog import Reference
 from workbench.engine.aql.loops import table_named_by
 from workbench.engine.aql.traversal.arcs import BACKWARD, BOTH, FORWARD
+from workbench.engine.aql.traversal.ends import usual_ends
 from workbench.engine.aql.traversal.options import Options
 from workbench.engine.aql.traversal.tables import Documents, Mentions, Table
 from workbench.engine.aql.usage import VERTEX_KEYS
@@ -62,6 +63,8 @@ def _ends(table: str, names: Sequence[str], options: Options) -> tuple[str, str]
     for ends in (ID_ENDS, PLAIN_ENDS):
         if not names or set(ends) <= set(names):
             return ends
+    if usual := usual_ends(names):
+        return usual[0]
     raise QueryError(
         f"The edge table `{table}` has no columns `_from` and `_to`, nor `source` and `target`.",
         hint='Name its two ends, as in `OPTIONS { from: "payer", to: "payee" }`. '
@@ -79,11 +82,11 @@ def has_ids(edges: Sequence[Table], options: Options) -> bool:
     """Whether the edges hold `table/key`, rather than plain keys."""
     if options.ends is not None or options.vertices is not None:
         return False
-    kinds = {table.keys: table.name for table in edges if table.names}
+    kinds = {table.keys == ID_ENDS: table.name for table in edges if table.names}
     if len(kinds) > 1:
-        message = f"`{kinds[ID_ENDS]}` holds ids, and `{kinds[PLAIN_ENDS]}` plain keys."
+        message = f"`{kinds[True]}` holds ids, and `{kinds[False]}` plain keys."
         raise QueryError(message, hint="Give both `_from` and `_to`, or `source` and `target`.")
-    return PLAIN_ENDS not in kinds
+    return False not in kinds
 
 
 def vertex_table(binder: ValueBinder, options: Options, mentions: Mentions) -> Table | None:

@@ -1,6 +1,5 @@
 """Best paths between pairs of vertices, by Dijkstra's search from both ends."""
 
-import heapq
 from functools import partial
 from typing import NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from workbench.engine.aql.traversal.arcs import ALONG, NEIGHBOUR, Arcs
 from workbench.engine.columns import threads
+from workbench.engine.columns.heap import SPARE_PLACES, drop_top, push
 from workbench.engine.columns.kernels import kernel, part_of_kernel, signed
 from workbench.engine.jobs import current_job
 
@@ -21,8 +21,6 @@ BRIEF = 1 << 20
 _ARCS = "int64[::1], int32[:, ::1]"
 _READ_ONLY = "Array(float64, 1, 'C', readonly=True)"
 
-type Heap = list[tuple[float, int]]
-
 
 class Routes(NamedTuple):
     """A row for each vertex of each path. `edges` lead to the vertices, and are -1 at a start."""
@@ -33,9 +31,7 @@ class Routes(NamedTuple):
 
 
 @part_of_kernel
-def _begin(heap: Heap, known: np.ndarray, costs: np.ndarray, vertex: int, stamp: int) -> None:
-    heap.clear()
-    heap.append((0.0, vertex))
+def _begin(known: np.ndarray, costs: np.ndarray, vertex: int, stamp: int) -> None:
     known[vertex, STAMP], known[vertex, PREVIOUS], known[vertex, ARRIVAL] = stamp, -1, -1
     costs[vertex] = 0.0
 
@@ -73,24 +69,27 @@ def _search(
     signals: np.ndarray,
 ) -> np.ndarray:
     rows = [(0, 0, 0)][:0]
-    heaps = ([(0.0, 0)], [(0.0, 0)])
-    stamps, work = np.zeros(2, np.int64), np.zeros(2, np.int64)
+    room = len(onward_steps) + 1 + SPARE_PLACES  # pages that are never written cost nothing
+    keys, queued = np.empty((2, room)), np.empty((2, room), np.int32)
+    stamps, work, waiting = np.zeros(2, np.int64), np.zeros(2, np.int64), np.zeros(2, np.int64)
     for at in range(len(pairs)):
         pair, start, goal = pairs[at, 0], pairs[at, 1], pairs[at, 2]
         # With the start of the pair before, the search from there goes on where it stopped.
         for side in range(1 if at and start == pairs[at - 1, 1] else 0, 2):
-            stamps[side] = at + 1
-            _begin(heaps[side], known[side], costs[side], goal if side else start, at + 1)
+            origin = goal if side else start
+            stamps[side], waiting[side], keys[side, 0], queued[side, 0] = at + 1, 1, 0.0, origin
+            _begin(known[side], costs[side], origin, at + 1)
         best, meeting = np.inf, -1
         if known[0, goal, STAMP] == stamps[0]:
             best, meeting = costs[0, goal], goal
         work[:] = 0
-        while heaps[0] and heaps[1] and heaps[0][0][0] + heaps[1][0][0] < best:
+        while waiting[0] and waiting[1] and keys[0, 0] + keys[1, 0] < best:
             if signals[STOP]:
                 break
             side = 0 if work[0] <= work[1] else 1
-            heap, other = heaps[side], 1 - side
-            cost, vertex = heapq.heappop(heap)
+            cost, vertex, other = keys[side, 0], queued[side, 0], 1 - side
+            waiting[side] -= 1
+            drop_top(keys[side], queued[side], waiting[side])
             if cost > costs[side, vertex]:
                 continue
             offsets = back_offsets if side else onward_offsets
@@ -104,7 +103,8 @@ def _search(
                     continue
                 record[STAMP], record[PREVIOUS], record[ARRIVAL] = stamps[side], vertex, edge
                 costs[side, neighbour] = total
-                heapq.heappush(heap, (total, neighbour))
+                push(keys[side], queued[side], waiting[side], total, neighbour)
+                waiting[side] += 1
                 is_met = known[other, neighbour, STAMP] == stamps[other]
                 if is_met and (meeting < 0 or total + costs[other, neighbour] < best):
                     best, meeting = total + costs[other, neighbour], neighbour

@@ -94,9 +94,10 @@ class Variables:
 
         edges = _Side(EDGE, graph.edges, graph.edges.tables, None)
         mentioned = mentions.of_row(clause.name, scope)
-        self._add_row(vertices(least), mentioned, may_be_null=network.has_dangling)
+        asked = {"_id"} if mentions.asks_for_id(clause.name, scope) else set()
+        self._add_row(vertices(least), mentioned, asked, may_be_null=network.has_dangling)
         if clause.edge is not None:
-            self._add_row(edges, mentions.of_row(clause.edge, scope), may_be_null=least == 0)
+            self._add_row(edges, mentions.of_row(clause.edge, scope), set(), may_be_null=least == 0)
         if clause.path is not None:
             arrays = {
                 name: self._array(name, side, mentions.of_path(clause.path, name, scope))
@@ -113,13 +114,17 @@ class Variables:
         self.getters[column] = getter
         return column
 
-    def _add_row(self, side: _Side, mentioned: Mentions, *, may_be_null: bool) -> None:
+    def _add_row(
+        self, side: _Side, mentioned: Mentions, asked: set[str], *, may_be_null: bool
+    ) -> None:
+        """What is `asked` for can be read even if the whole row does not show it."""
         names = tuple(side.documents.names())
+        shown = side.attributes(mentioned)
         fields: dict[str, Expr] = {
             name: self.column(type, name, partial(side.values, name, type))
-            for name, type in side.attributes(mentioned).items()
+            for name, type in (shown | side.attributes(asked)).items()
         }
-        if names and not may_be_null:
+        if names and not may_be_null and len(fields) == len(shown):
             self.values.append(tree.make_object(fields, names))
             return
         type = _object_type(side, mentioned)
