@@ -281,3 +281,10 @@ def test_the_key_is_the_column_that_holds_the_ids(other):
     graph = graph_of(("OSL", "FCO"), vertices=airports)
     assert graph.attributes.column_names == list(other)
     assert ids_of(graph) == ["FCO", "OSL"]
+
+
+@pytest.mark.parametrize("pairs", [[(1, 2), (2, 3)], np.array([[1, 2], [2, 3]])])
+def test_edges_as_pairs(pairs):
+    assert wb.Graph(pairs).edges().to_list() == graph_of((1, 2), (2, 3)).edges().to_list()
+    with pytest.raises(wb.TableError, match=r"Row 2 .* not `\(source, target\)`"):
+        wb.Graph([*pairs, (3, 4, 5)])

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -169,3 +171,53 @@ def test_wrong_columns(columns, message):
 def test_wrong_options(call, message):
     with pytest.raises(wb.PlaceError, match=message):
         call(wb.Places(GAPS))
+
+
+def features(*corners):
+    shapes = [corner and {"type": "Point", "coordinates": corner} for corner in corners]
+    listed = [{"type": "Feature", "geometry": shape, "properties": {}} for shape in shapes]
+    return {"type": "FeatureCollection", "features": listed}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        [(1.0, 20.0), (None, None)],
+        np.array([(1, 20), (np.nan, np.nan)]),
+        pd.DataFrame({"geometry": [shapely.Point(20, 1), None]}),
+        pl.DataFrame({"WKT": ["POINT (20 1)", "POINT EMPTY"]}),
+        features([20, 1], None),
+    ],
+)
+def test_positions_in_other_forms(source):
+    places = wb.Places(source)
+    assert places.missing == 1
+    assert places.nearest((1, 20)).to_list() == [{"lat": 1, "lon": 20, "distance": 0}]
+    assert column(places.nearest(source), "distance") == [0, None]
+
+
+def test_a_geojson_file_keeps_properties_of_mixed_types(tmp_path):
+    collection = features([20, 1], [21, 2])
+    for feature, number in zip(collection["features"], (7, "7a"), strict=True):
+        feature["properties"] = {"number": number, "lat": "north"}
+    (tmp_path / "houses.geojson").write_text(json.dumps(collection))
+    assert wb.Places(tmp_path / "houses.geojson").to_list() == [
+        {"number": "7", "input_lat": "north", "lat": 1, "lon": 20},
+        {"number": "7a", "input_lat": "north", "lat": 2, "lon": 21},
+    ]
+    with pytest.raises(wb.PlaceError, match="row 1 is a Polygon"):
+        wb.Places([{"wkt": shapely.box(0, 0, 1, 1).wkt}])
+
+
+@pytest.mark.parametrize(
+    "point", ["1, 179.0", "POINT (179 1)", features([179, 1])["features"][0]], ids=str
+)
+def test_a_point_in_other_forms(point):
+    assert column(wb.Places(GAPS).nearby(point, 1), "name") == ["c"]
+
+
+def test_one_named_column_implies_the_other():
+    pairs = wb.Places(GAPS).nearest()
+    assert wb.Places(pairs, lat="place_lat").lon == "place_lon"
+    trips = [{"lat1": 1, "lng1": 2, "lat2": 3, "lng2": 4}]
+    assert wb.Places(trips, lon="lng2").lat == "lat2"

@@ -15,6 +15,7 @@ from workbench.engine.graphs.network import Network
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.sources import as_source
 from workbench.engine.tables.storage import normalise_column
+from workbench.engine.tables.tuples import with_names
 
 USUAL_KEYS = ("vertex", "node", "_id", "id", "name")
 ENDS_SAMPLED = 1_000
@@ -32,7 +33,7 @@ def read_network(
     directed: bool,
 ) -> tuple[Network, pa.Table]:
     """The network, and the other columns of `vertices` with a row for each of its vertices."""
-    edges = as_source(edges)
+    edges = as_source(with_names(edges, ["source", "target"]))
     source, target = _end_names(edges.names, source, target)
     amounts = [_require(name, edges.names) for name in (weight, length) if name is not None]
     table = edges.scan(list(dict.fromkeys([source, target, *amounts]))).read()

@@ -13,8 +13,11 @@ from workbench.engine.errors import PlaceError, suggest
 from workbench.engine.tables import types
 from workbench.engine.tables.instants import name_rows
 from workbench.engine.tables.storage import normalise_column
+from workbench.engine.tables.tuples import is_tuples
 
 _NUMBER = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_PAIR = re.compile(r"\s*([-+]?\d+\.?\d*)\s*,\s*([-+]?\d+\.?\d*)\s*")
+_POINT_TEXT = re.compile(r"\s*(POINT\b[ ZM]*\(|\{)", re.IGNORECASE)
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
 
 
@@ -45,7 +48,7 @@ def find_column(names: Sequence[str], given: str | None, axis: Axis) -> str:
             raise PlaceError(f"There is no column `{given}`.", hint=hint)
         return str(given)
     found = [name for name in names if name.strip().lower() in axis.usual_names]
-    found = found or [name for name in names if _words(name) & set(axis.usual_names)]
+    found = found or [name for name in names if names_an_axis(name, axis)]
     if len(found) == 1:
         return found[0]
     advice = f'Name it, as in `wb.Places(table, {axis.option}="...")`.'
@@ -54,6 +57,32 @@ def find_column(names: Sequence[str], given: str | None, axis: Axis) -> str:
         raise PlaceError(message, hint=advice)
     listed = suggest(axis.noun, names, "columns")
     raise PlaceError(f"No column is named like a {axis.noun}.", hint=f"{advice} {listed}".strip())
+
+
+def find_columns(names: Sequence[str], lat: str | None, lon: str | None) -> tuple[str, str]:
+    """Both columns. Where only one is named, the other is the one that is named alike.
+
+    >>> find_columns(["from_lat", "from_lon", "to_lat", "to_lon"], "to_lat", None)
+    ('to_lat', 'to_lon')
+    """
+    if lat is None and lon is not None:
+        lat = _partner(names, str(lon), LATITUDE)
+    elif lon is None and lat is not None:
+        lon = _partner(names, str(lat), LONGITUDE)
+    return find_column(names, lat, LATITUDE), find_column(names, lon, LONGITUDE)
+
+
+def _partner(names: Sequence[str], given: str, axis: Axis) -> str | None:
+    def rest(name: str) -> str:
+        usual = (*LATITUDE.usual_names, *LONGITUDE.usual_names)
+        return _WORD.sub(lambda word: "" if word[0].lower() in usual else word[0], name)
+
+    found = [it for it in names if rest(it) == rest(given) and names_an_axis(it, axis)]
+    return found[0] if len(found) == 1 else None
+
+
+def names_an_axis(name: str, axis: Axis) -> bool:
+    return name.strip().lower() in axis.usual_names or bool(_words(name) & set(axis.usual_names))
 
 
 def _words(name: str) -> set[str]:
@@ -107,17 +136,27 @@ def is_number(value: Any) -> bool:
 
 def read_point(value: Any) -> tuple[float, float] | None:
     """The latitude and longitude of one point, or None if the value may be a table."""
-    value = getattr(value, "__geo_interface__", value)
+    if isinstance(value, str) and (pair := _PAIR.fullmatch(value)):
+        return checked_point([float(part) for part in pair.groups()])
+    if isinstance(value, str) and _POINT_TEXT.match(value):
+        from workbench.engine.spatial.shapes import read_shape
+
+        value = read_shape(value, "The point")
+    if not hasattr(value, "columns"):  # a GeoDataFrame has this interface too
+        value = getattr(value, "__geo_interface__", value)
     if hasattr(value, "to_dict") and getattr(value, "ndim", 0) == 1:  # a row of a DataFrame
         value = value.to_dict()
     if isinstance(value, Mapping):
+        if value.get("type") == "FeatureCollection":
+            return None
+        if value.get("type") == "Feature" and isinstance(value.get("geometry"), Mapping):
+            value = value["geometry"]
         if value.get("type") == "Point" and "coordinates" in value:
             return checked_point(list(value["coordinates"])[1::-1])
         fields = {str(key): item for key, item in value.items()}
-        names = [find_column(list(fields), None, axis) for axis in (LATITUDE, LONGITUDE)]
-        return checked_point([fields[name] for name in names])
+        return checked_point([fields[name] for name in find_columns(list(fields), None, None)])
     is_sequence = isinstance(value, (tuple, list, np.ndarray))
-    if is_sequence and len(value) and not isinstance(value[0], Mapping):
+    if is_sequence and len(value) and not isinstance(value[0], Mapping) and not is_tuples(value):
         return checked_point(value)
     if is_number(value):
         raise PlaceError("A point is a pair, `(latitude, longitude)`, not one number.")

@@ -10,7 +10,8 @@ import pyarrow as pa
 from workbench.engine.errors import PlaceError, count_of
 from workbench.engine.jobs import as_job
 from workbench.engine.spatial import coordinates
-from workbench.engine.spatial.coordinates import LATITUDE, LONGITUDE, checked_count, checked_metres
+from workbench.engine.spatial.coordinates import checked_count, checked_metres
+from workbench.engine.spatial.opening import with_positions
 from workbench.engine.spatial.result import Clusters, Located, Scene, prefixed, with_columns
 from workbench.engine.spatial.vectors import describe_metres
 from workbench.engine.tables.sources import as_source
@@ -40,11 +41,10 @@ class Places(Located):
 
     @as_job
     def __init__(self, source: Any, *, lat: str | None = None, lon: str | None = None) -> None:
-        source = as_source(source)
-        if isinstance(source, Located):
-            lat, lon = lat or source.lat, lon or source.lon
-        lat = coordinates.find_column(source.names, lat, LATITUDE)
-        lon = coordinates.find_column(source.names, lon, LONGITUDE)
+        source = with_positions(source) if lat is None and lon is None else as_source(source)
+        if isinstance(source, Located) and lat in (None, source.lat) and lon in (None, source.lon):
+            lat, lon = source.lat, source.lon
+        lat, lon = coordinates.find_columns(source.names, lat, lon)
         if len(set(source.names)) < len(source.names):
             name = max(source.names, key=list(source.names).count)
             raise PlaceError(f"Several columns are named `{name}`.", hint="Rename them.")

@@ -16,6 +16,7 @@ from workbench.engine.errors import PlaceError, suggest
 from workbench.engine.expressions.functions.geo import LONGITUDE_FIRST
 from workbench.engine.spatial.coordinates import is_number
 from workbench.engine.tables.sources import as_source, is_table
+from workbench.engine.tables.tuples import is_tuples
 
 SHAPE_COLUMNS = ("geometry", "geom", "the_geom", "shape", "polygon", "boundary", "wkt", "geojson")
 SHAPE_FILES = (".geojson", ".json", ".wkt")
@@ -88,6 +89,9 @@ def read_regions(value: Any, column: str | None) -> Regions:
     if isinstance(value, (list, tuple, np.ndarray)):
         if any(map(is_number, value)) and len(value) == 4:
             raise PlaceError("Four numbers are not a shape.", hint="For a box, write `box=(...)`.")
+        if is_tuples(value):
+            hint = "For a ring of `(lon, lat)` corners, write `shapely.Polygon(corners)`."
+            raise PlaceError("A list of pairs is not a shape.", hint=hint)
         return _from_list(list(value), column)
     return _from_table(value, column) if is_table(value) else _from_list([value], column)
 
@@ -123,7 +127,7 @@ def _from_list(items: list[Any], column: str | None) -> Regions:
         read_shape(item, f"Shape {number:,}" if len(items) > 1 else "The shape")
         for number, item in enumerate(items, 1)
     ]
-    return Regions(shapes, as_source(list(map(_properties, items))).to_arrow())
+    return Regions(shapes, as_source(_evened(list(map(_properties, items)))).to_arrow())
 
 
 def _properties(item: Any) -> dict[str, Any]:
@@ -132,6 +136,16 @@ def _properties(item: Any) -> dict[str, Any]:
     properties = item.get("properties")
     described = dict(properties) if isinstance(properties, Mapping) else {}
     return {"id": item["id"], **described} if "id" in item else described
+
+
+def _evened(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """GeoJSON lets a property be 7 in one feature and "7a" in the next. It is text then."""
+    textual = {name for row in rows for name, value in row.items() if isinstance(value, str)}
+    for row in rows:
+        for name in textual & row.keys():
+            if not isinstance(row[name], str | None):
+                row[name] = json.dumps(row[name], default=str)
+    return rows
 
 
 def _from_table(table: Any, column: str | None) -> Regions:
