@@ -178,6 +178,10 @@ class Workspace:
             execution.explain(bind_query(parse(query), self._catalog(tables, bind), execution))
         return _profile(execution.steps or [Step("return", "duckdb", 1)], None)
 
+    def make_default(self) -> None:
+        """From now on, whatever is given no workspace runs in this one. So do the magics."""
+        _chosen_default[:] = [self]
+
     def statistics(self, source: Any) -> Result:
         """One row a column: its type, rows, nulls, distinct values, extremes and mean."""
         return column_statistics(
@@ -262,10 +266,13 @@ def _bytes_in(limit: int | str | None) -> int:
     return int(size)
 
 
-@functools.cache
+_chosen_default: list[Workspace] = []
+_first_default = functools.cache(Workspace)
+
+
 def default_workspace() -> Workspace:
-    """The workspace of `wb.aql` and the magics."""
-    return Workspace()
+    """The workspace of `wb.aql` and the magics. `Workspace.make_default` chooses another."""
+    return _chosen_default[0] if _chosen_default else _first_default()
 
 
 def aql(query: str, tables: Names = None, bind: Names = None, **options: Any) -> Result:
