@@ -44,8 +44,13 @@ class Cells:
         self.blank = Panel(np.zeros(int(size)), offsets_of(lengths))
         self.size = int(size)
 
+    @property
+    def shifts(self) -> np.ndarray:
+        """What to add to each series' periods to get their cells."""
+        return self.blank.offsets[:-1] - self.starts
+
     def of(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
-        return (self.blank.offsets[:-1] - self.starts)[series] + periods
+        return self.shifts[series] + periods
 
     def holds(self, series: np.ndarray, periods: np.ndarray) -> np.ndarray:
         return (self.starts[series] <= periods) & (periods < self.ends[series])
@@ -53,24 +58,3 @@ class Cells:
     def points(self) -> tuple[np.ndarray, np.ndarray]:
         series = self.blank.spread(np.arange(len(self.starts)))
         return series, self.starts[series] + self.blank.times
-
-
-def aggregate(
-    agg: str, cells: np.ndarray, values: np.ndarray, ticks: np.ndarray, counts: np.ndarray
-) -> np.ndarray:
-    """One figure a cell, from rows with values. `counts` has their number in each cell."""
-    filled, result = counts > 0, np.zeros(len(counts))
-    if agg in (*ADDITIVE, "mean"):
-        sums = np.bincount(cells, values, len(counts))
-        return sums / np.maximum(counts, 1) if agg == "mean" else sums
-    if agg in ("min", "max"):
-        result[cells] = values
-        (np.minimum if agg == "min" else np.maximum).at(result, cells, values)
-        return result
-    ordered = values[np.lexsort((values if agg == "median" else ticks, cells))]
-    firsts, sizes = offsets_of(counts)[:-1][filled], counts[filled]
-    if agg == "median":
-        result[filled] = (ordered[firsts + (sizes - 1) // 2] + ordered[firsts + sizes // 2]) / 2
-    else:
-        result[filled] = ordered[firsts if agg == "first" else firsts + sizes - 1]
-    return result

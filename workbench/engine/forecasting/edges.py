@@ -4,6 +4,8 @@ A period's slack is how much of it lies before its first row, or after its last.
 if its slack is far from that of the other periods, so opening hours and weekends do not count.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from workbench.engine.forecasting.calendars import DAY, Calendar
@@ -19,25 +21,55 @@ OWN_FACTOR, OWN_SHARE, OWN_PERIODS = 3, 0.1, 6
 ROWS_A_STRAY, FEWEST_ROWS, ROWS_A_PERIOD, PAUSES_APART = 500, 100, 5, 3
 
 
-def without_strays(calendar: Calendar, ticks: np.ndarray) -> tuple[int, int] | None:
-    """The first and last tick of the table's body, if a few rows lie far outside it.
+type Fringes = tuple[np.ndarray, np.ndarray]
 
-    One mistyped or post-dated row would otherwise add empty periods, which look like a collapse.
+
+class Body(NamedTuple):
+    """The ticks between which nearly all rows lie, and the longest pause that is not a break.
+
+    One mistyped or post-dated row would add empty periods, which look like a collapse.
     """
-    if len(ticks) < FEWEST_ROWS:
+
+    first: int
+    last: int
+    pause: float
+
+    def fringes(self, ticks: np.ndarray) -> Fringes:
+        """The times up to the body and those from its end on, as far as they show the breaks."""
+        return self._thinned(ticks[ticks <= self.first]), self._thinned(ticks[ticks >= self.last])
+
+    def merged(self, parts: list[Fringes]) -> Fringes:
+        early, late = (self._thinned(np.concatenate(side)) for side in zip(*parts, strict=True))
+        return early, late
+
+    def _thinned(self, ticks: np.ndarray) -> np.ndarray:
+        """The first and the last in each stretch that is too short to hold a break."""
+        ticks = np.unique(ticks)
+        crosses = np.diff(ticks // max(int(self.pause), 1)) != 0
+        kept = np.ones(len(ticks), bool)
+        kept[1:-1] = crosses[:-1] | crosses[1:]
+        return ticks[kept]
+
+    def bounds(self, fringes: Fringes) -> tuple[int, int] | None:
+        """The first and last tick that no break parts from the body. None without any break."""
+        early, late = fringes
+        starts, ends = early[1:][np.diff(early) > self.pause], late[:-1][np.diff(late) > self.pause]
+        if not len(starts) and not len(ends):
+            return None
+        return int(starts.max(initial=early[0])), int(ends.min(initial=late[-1]))
+
+
+def body_of(calendar: Calendar, sample: np.ndarray, count: int) -> Body | None:
+    """From a sample of the ticks of `count` rows. None if they are too few to tell."""
+    if count < FEWEST_ROWS:
         return None
-    sample = np.sort(ticks[:: len(ticks) // DAYS_SAMPLED | 1])
     trimmed = len(sample) // ROWS_A_STRAY + 1
-    body = sample[trimmed:-trimmed]
+    body = np.sort(sample)[trimmed:-trimmed]
     periods = np.ptp(calendar.periods(body[[0, -1]])) + 1
-    if periods < 3 or len(ticks) < ROWS_A_PERIOD * periods:
+    if periods < 3 or count < ROWS_A_PERIOD * periods:
         return None
-    limit = max(PAUSES_APART * np.diff(body).max(), np.ptp(body) / periods / 2)
-    early, late = np.unique(ticks[ticks <= body[0]]), np.unique(ticks[ticks >= body[-1]])
-    starts, ends = early[1:][np.diff(early) > limit], late[:-1][np.diff(late) > limit]
-    if not len(starts) and not len(ends):
-        return None
-    return int(starts.max(initial=early[0])), int(ends.min(initial=late[-1]))
+    pause = max(PAUSES_APART * np.diff(body).max(), np.ptp(body) / periods / 2)
+    return Body(body[0], body[-1], pause)
 
 
 def of_table(
@@ -45,14 +77,13 @@ def of_table(
     periods: np.ndarray,
     firsts: np.ndarray,
     lasts: np.ndarray,
-    ticks: np.ndarray,
+    sample: np.ndarray,
 ) -> tuple[bool, bool]:
     """For the first and the last of the periods with rows, given their first and last ticks."""
     if len(periods) < 2:
         return False, False
     moments = [calendar.ticks(periods), firsts, lasts, calendar.ticks(periods + 1)]
     if calendar.unit != "step" and np.ptp(moments[0]) >= 21 * DAY:
-        sample = ticks[:: len(ticks) // DAYS_SAMPLED | 1]
         weekdays = open_weekdays(calendar.wall(sample) // DAY)
         if len(weekdays) >= 4:
             moments = [_while_open(calendar.wall(moment), weekdays) for moment in moments]

@@ -1,6 +1,6 @@
 """Models fitted to a history, with what is taken out before them and put back after."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,12 +16,16 @@ from workbench.engine.forecasting.seasonality import DAYS_A_YEAR
 
 
 class Method(NamedTuple):
-    """What the user asked for. A `season` of None is to be found."""
+    """What the user asked for. A `season` of None is to be found.
+
+    `fit` fits the models of a panel, here or on a cluster.
+    """
 
     model: str = "auto"
     season: int | None = None
     parameters: Mapping[str, Any] | None = None
     sums: Sums | None = None
+    fit: Callable[..., Fits] = fit
 
     def with_model(self, model: str) -> Method:
         return self if model == self.model else self._replace(model=model, parameters=None)
@@ -114,7 +118,7 @@ def train(history: History, method: Method, seasons: tuple[int, ...] | None = No
     if method[:2] == ("auto", None) and seasonality.has_year(history.calendar):
         rows, shapes = seasonality.yearly_shapes(panel)
         panel = panel.with_values(panel.values / _yearly_factors(history, rows, shapes))
-    fits = fit(panel, method.model, season=season, parameters=method.parameters)
+    fits = method.fit(panel, method.model, season=season, parameters=method.parameters)
     for row in rows:
         fits.descriptions[row] += ", with a yearly pattern"
     return Predictor(history, method, seasons, fits, rows, shapes, found)

@@ -11,9 +11,11 @@ from workbench.engine.errors import ForecastError, count_of, suggest
 from workbench.engine.forecasting.calendars import Calendar
 from workbench.engine.forecasting.spellings import spelt_in_full, with_named_times
 from workbench.engine.tables import coding, instants, types
+from workbench.engine.tables.combinations import number_combinations
 from workbench.engine.tables.files.reading.source import reading_with
 from workbench.engine.tables.source import Source
 from workbench.engine.tables.sources import as_source
+from workbench.engine.tables.witnesses import with_witnesses
 
 TIME_NAMES = ("time", "date", "timestamp", "datetime", "ds", "period", "step", "t")
 PERIOD_NAMES = ("year", "quarter", "month", "week", "day")
@@ -38,6 +40,41 @@ class Rows(NamedTuple):
         return max(self.keys.num_rows, 1)
 
 
+class Layout(NamedTuple):
+    """The columns to read. Without `time`, rows are in order; without `value`, they are counted."""
+
+    time: str | None
+    value: str | None
+    by: Sequence[str]
+    outside: Sequence[str]
+    counts: bool
+    dayfirst: bool | None
+
+    @property
+    def names(self) -> list[str]:
+        return [*filter(None, [self.time, self.value]), *self.by, *self.outside]
+
+
+class Census(NamedTuple):
+    """How many rows there are, how many have no time, and how many an infinite value."""
+
+    rows: int
+    untimed: int
+    infinite: int
+
+    def notes(self, time: str) -> list[str]:
+        if not self.rows:
+            raise ForecastError("The table has no rows.")
+        if self.untimed == self.rows:
+            raise ForecastError(f"The column `{time}` holds no times.")
+        notes = []
+        if self.untimed:
+            notes.append(f"Left out for want of a time: {count_of(self.untimed, 'row')}.")
+        if self.infinite:
+            notes.append(f"Taken as missing: {count_of(self.infinite, 'infinite value')}.")
+        return notes
+
+
 def as_names(given: Any, option: str) -> list[str]:
     names = [] if given is None else [given] if isinstance(given, str) else given
     if not isinstance(names, list | tuple) or not all(isinstance(name, str) for name in names):
@@ -57,6 +94,17 @@ def read_rows(
 ) -> Rows:
     with reading_with(dayfirst=dayfirst):
         table = as_source(_with_time_column(source))
+    layout = completed(Layout(time, value, by, outside, counts, dayfirst), table)
+    columns = table.scan(layout.names).read()
+    if not columns.num_rows:
+        raise ForecastError("The table has no rows.")
+    rows, census = rows_of(columns, layout, step=STEP + "_" * (STEP in table.names))
+    return rows._replace(notes=census.notes(rows.time))
+
+
+def completed(layout: Layout, table: Source) -> Layout:
+    """With the time and the value that the table's columns suggest."""
+    time, value, by, outside, counts, _ = layout
     given = [name for name in (time, value, *by, *outside) if name is not None]
     for name in given:
         if name not in table.names:
@@ -69,33 +117,31 @@ def read_rows(
         time = _only_time(table, given)
     if value is None and not counts:
         value = _only_value(table, [*given, time])
-    columns = table.scan([*filter(None, [time, value]), *by, *outside]).read()
-    if not columns.num_rows:
-        raise ForecastError("The table has no rows.")
+    return layout._replace(time=time, value=value)
 
-    keys, series = _number_series(columns.select(by), columns.num_rows)
+
+def rows_of(
+    columns: pa.Table, layout: Layout, witnesses: pa.ChunkedArray | None = None, *, step: str = STEP
+) -> tuple[Rows, Census]:
+    """A part of a table comes with the `witnesses` of all the table's times."""
+    time, value, by, outside, counts, dayfirst = layout
+    keys, series = number_combinations(columns.select(by), columns.num_rows)
     if time is None:
-        time = STEP + "_" * (STEP in table.names)
         steps = pd.Series(series).groupby(series).cumcount().to_numpy() + 1
-        columns = columns.append_column(time, pa.array(steps))
-    ticks, plain, missing = _read_ticks(columns[time], time, dayfirst)
-    if len(missing) == len(ticks):
-        raise ForecastError(f"The column `{time}` holds no times.")
-    notes, kept = [], np.s_[:]
-    if len(missing):
-        notes.append(f"Left out for want of a time: {count_of(len(missing), 'row')}.")
-        kept = np.delete(np.arange(len(ticks)), missing)  # type: ignore[assignment]
+        time, columns = step, columns.append_column(step, pa.array(steps))
+    ticks, plain, missing = _read_ticks(columns[time], time, dayfirst, witnesses)
+    kept: Any = np.delete(np.arange(len(ticks)), missing) if len(missing) else np.s_[:]
     if value is None or counts:
         known = True if value is None else coding.plain(columns[value]).is_valid().to_numpy()
         values = np.ones(len(ticks)) * known
     else:
         values = _numbers(columns[value], value)
     if (infinite := np.isinf(values)).any():
-        notes.append(f"Taken as missing: {count_of(infinite.sum(), 'infinite value')}.")
         values = np.where(infinite, np.nan, values)
     others = {name: _numbers(columns[name], name)[kept] for name in outside}
     name = value or COUNT
-    return Rows(time, name, keys, series[kept], ticks[kept], values[kept], others, plain, notes)
+    rows = Rows(time, name, keys, series[kept], ticks[kept], values[kept], others, plain, [])
+    return rows, Census(len(ticks), len(missing), np.count_nonzero(infinite))
 
 
 def _with_time_column(source: Any) -> Any:
@@ -142,13 +188,14 @@ def _numbers(column: pa.ChunkedArray, name: str) -> np.ndarray:
 
 
 def _read_ticks(
-    column: pa.ChunkedArray, name: str, dayfirst: bool | None
+    column: pa.ChunkedArray, name: str, dayfirst: bool | None, witnesses: pa.ChunkedArray | None
 ) -> tuple[np.ndarray, Calendar, np.ndarray]:
     """The ticks, a calendar of their type, and the rows that have none."""
-    column = spelt_in_full(coding.plain(column))
+    size = len(column)
+    column = spelt_in_full(with_witnesses(coding.plain(column), witnesses))
     if types.is_number(column.type):
         try:
-            steps = column.cast(types.INTEGER)
+            steps = column[:size].cast(types.INTEGER)
         except pa.ArrowInvalid:
             message = f"The column `{name}` must hold dates, timestamps or whole numbers."
             raise ForecastError(message) from None
@@ -157,25 +204,12 @@ def _read_ticks(
     times = instants.read_times(column, name, unit=None, dayfirst=dayfirst)
     if len(times.unreadable):
         places = instants.name_rows(times.unreadable, column)
+        if witnesses is not None:  # a part does not know the numbers of its rows
+            places = f"rows such as `{column[int(times.unreadable[0])].as_py():.40}`"
         raise ForecastError(f"The column `{name}` holds text that is no time in {places}.")
     ticks = times.ticks // 1000 if times.type.unit == "ns" else times.ticks
-    return ticks, Calendar(types.DATE if column.type == types.DATE else times.type), times.missing
-
-
-def _number_series(keys: pa.Table, rows: int) -> tuple[pa.Table, np.ndarray]:
-    """The combinations of keys that occur, in order, and the one of each row."""
-    series = np.zeros(rows, np.int64)
-    found: dict[str, pa.Array] = {}
-    for name in keys.column_names:
-        codes, values = coding.without_unused(coding.encode(keys[name], name))
-        if not found:
-            series, found = codes.astype(np.int64), {name: values}
-            continue
-        combined = coding.encode(pa.chunked_array([series * len(values) + codes]), name)
-        earlier, own = np.divmod(combined.values.to_numpy(), len(values))
-        found = {key: column.take(earlier) for key, column in found.items()}
-        series, found[name] = combined.codes.astype(np.int64), values.take(own)
-    return pa.table(found), series
+    plain = Calendar(types.DATE if column.type == types.DATE else times.type)
+    return ticks[:size], plain, times.missing[times.missing < size]
 
 
 def series_name(keys: pa.Table, series: int) -> str:

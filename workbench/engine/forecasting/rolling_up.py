@@ -1,42 +1,62 @@
 """From rows to a history: the calendar, the roll-up, the unfinished periods and the gaps."""
 
+import functools
+
 import numpy as np
 
 from workbench.engine.errors import ForecastError, count_of
-from workbench.engine.forecasting import edges
+from workbench.engine.forecasting import edges, placing
 from workbench.engine.forecasting.calendars import DAY, LONGEST_MONTH, SECOND, Calendar
-from workbench.engine.forecasting.cells import ADDITIVE, Cells, aggregate, extremes
+from workbench.engine.forecasting.cells import ADDITIVE, Cells, extremes
 from workbench.engine.forecasting.history import INTERPOLATED, OBSERVED, ZERO, History, interpolate
 from workbench.engine.forecasting.models import Panel
+from workbench.engine.forecasting.placing import Placed
 from workbench.engine.forecasting.reading import Rows
 from workbench.engine.forecasting.spacing import find_calendar
+from workbench.engine.forecasting.totals import Medians, Totals, totals_of
 from workbench.engine.jobs import current_job
+from workbench.engine.parts import Parts, Whole
 
 LAST_WEEK = 24 * DAY  # of a month
-SHORTEST_ERA = 3  # periods
 
 
 def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False) -> History:
     """With `together`, the series are parts of one sum and end in the same period."""
     current_job().report("Rolling up the rows")
     calendar, strays = find_calendar(rows, freq, agg)
-    periods = calendar.periods(rows.ticks)
-    known = ~np.isnan(rows.values) & ~strays[rows.series]
-    if not known.any():
+    placed = Whole(placing.place(rows, calendar, strays))
+    return roll_up_parts(rows, placed, calendar, strays, freq, agg, together=together)
+
+
+def roll_up_parts(
+    rows: Rows,
+    parts: Parts[Placed],
+    calendar: Calendar,
+    strays: np.ndarray,
+    freq: object,
+    agg: str | None,
+    *,
+    together: bool = False,
+    medians: Medians | None = None,
+) -> History:
+    """`rows` gives only the names, the keys and the notes of the whole table."""
+    sample, count = placing.sample_ticks(parts)
+    if not count:
         raise ForecastError(f"The column `{rows.value}` holds no values.")
     notes = list(rows.notes)
-    if freq is not None or agg is not None:
-        known = _without_stray_times(rows, calendar, known, notes)
-    with_value = np.s_[:] if known.all() else known
-    series, ticks, own = rows.series[with_value], rows.ticks[with_value], periods[with_value]
+    is_asked = freq is not None or agg is not None
+    if is_asked and (found := placing.without_stray_times(parts, calendar, sample, count)):
+        parts, note = found
+        notes.append(note)
+        sample, _ = placing.sample_ticks(parts)
 
-    firsts, lasts = extremes(series, own, rows.series_count)
+    firsts, lasts = placing.span_of_series(parts, placing.values_of)
     spans = Cells(firsts, lasts + 1)
-    cells = spans.of(series, own)
-    counts = np.bincount(cells, minlength=spans.size)
+    totals = totals_of(parts, placing.values_of, spans, agg or "sum", medians)
+    counts = np.zeros(spans.size, np.int64)
+    counts[totals.cells] = totals.counts
     agg = agg or ("sum" if counts.max() > 1 else None)
-    values = aggregate(agg or "sum", cells, rows.values[with_value], ticks, counts)
-    times = _Times(calendar, spans, counts, *extremes(cells, ticks, spans.size))
+    times = _Times(calendar, spans, totals)
 
     current_job().check()
     phases, on_grid = times.phases()
@@ -57,46 +77,23 @@ def roll_up(rows: Rows, freq: object, agg: str | None, *, together: bool = False
         goes_on = (spans.blank.lengths > 0) & (has_gaps | together | is_raw | (counts.max() > 1))
         ends = np.where(goes_on, lasts.max() + 1, ends)
     if is_raw:
-        starts, ends = times.finished(starts, ends, ticks, notes)
+        starts, ends = times.finished(starts, ends, sample, notes)
         if agg in ADDITIVE and not together:
             starts, ends = times.finished_by_series(starts, ends, remarks)
 
     kept = Cells(starts, ends)
     kinds = np.full(kept.size, ZERO if agg in ADDITIVE else INTERPOLATED, np.int8)
     # A period whose rows all lack a value is unknown, not zero.
-    blank = ~known
-    blank[blank] = kept.holds(rows.series[blank], periods[blank])
-    kinds[kept.of(rows.series[blank], periods[blank])] = INTERPOLATED
+    kinds[placing.blank_cells(parts, kept.starts, kept.ends)] = INTERPOLATED
     moved = kept.holds(times.series, times.periods)
     places = kept.of(times.series[moved], times.periods[moved])
-    kept.blank.values[places], kinds[places] = values[counts > 0][moved], OBSERVED
+    kept.blank.values[places], kinds[places] = totals.values[moved], OBSERVED
     panel = interpolate(kept.blank, kinds != INTERPOLATED)
     remarks.count(panel.reduce(np.add, kinds == ZERO), "Taken as zero: {} without rows.")
     remarks.count(panel.reduce(np.add, kinds == INTERPOLATED), "Interpolated: {} without a value.")
-    outside = {name: _outside(rows, periods, name, kept.starts) for name in rows.outside}
+    outside = {name: _outside(parts, name, kept.starts) for name in rows.outside}
     described = rows.time, rows.value, agg, calendar, rows.keys
     return History(*described, panel, kinds, kept.starts, phases, remarks.texts, notes, outside)
-
-
-def _without_stray_times(
-    rows: Rows, calendar: Calendar, known: np.ndarray, notes: list[str]
-) -> np.ndarray:
-    body = edges.without_strays(calendar, rows.ticks if known.all() else rows.ticks[known])
-    if body is None:
-        return known
-    far = known & ((rows.ticks < body[0]) | (rows.ticks > body[1]))
-    # A series that lies wholly in another era is no mistake.
-    firsts, lasts = extremes(rows.series[far], calendar.periods(rows.ticks[far]), rows.series_count)
-    in_body = np.bincount(rows.series[known & ~far], minlength=rows.series_count) > 0
-    far &= (in_body | (lasts - firsts < SHORTEST_ERA))[rows.series]
-    if not far.any():
-        return known
-    first, last, example = map(calendar.label, (*body, rows.ticks[far][0]))
-    notes.append(
-        f"Left out for a time far from the rest, which run from {first} to {last}: "
-        f"{count_of(int(far.sum()), 'row')}, such as that of {example}."
-    )
-    return known & ~far
 
 
 class _Remarks:
@@ -114,17 +111,10 @@ class _Remarks:
 class _Times:
     """When the first and the last row came, in each cell that has rows."""
 
-    def __init__(
-        self,
-        calendar: Calendar,
-        spans: Cells,
-        counts: np.ndarray,
-        firsts: np.ndarray,
-        lasts: np.ndarray,
-    ) -> None:
-        self._calendar, self._spans, self._filled = calendar, spans, counts > 0
+    def __init__(self, calendar: Calendar, spans: Cells, totals: Totals) -> None:
+        self._calendar, self._spans, self._filled = calendar, spans, totals.cells
         self.series, self.periods = (part[self._filled] for part in spans.points())
-        self._firsts, self._lasts = firsts[self._filled], lasts[self._filled]
+        self._firsts, self._lasts = totals.firsts, totals.lasts
 
     def phases(self) -> tuple[np.ndarray, bool]:
         """Where in its period each series is dated, and whether all rows are dated just there."""
@@ -149,14 +139,14 @@ class _Times:
         return np.where(strays, usual, greatest), False
 
     def finished(
-        self, starts: np.ndarray, ends: np.ndarray, ticks: np.ndarray, notes: list[str]
+        self, starts: np.ndarray, ends: np.ndarray, sample: np.ndarray, notes: list[str]
     ) -> tuple[np.ndarray, np.ndarray]:
         """The spans without the periods that the table covers only a part of."""
         calendar = self._calendar
         periods, places = np.unique(self.periods, return_inverse=True)
         firsts = extremes(places, self._firsts, len(periods))[0]
         lasts = extremes(places, self._lasts, len(periods))[1]
-        late_start, early_end = edges.of_table(calendar, periods, firsts, lasts, ticks)
+        late_start, early_end = edges.of_table(calendar, periods, firsts, lasts, sample)
         first, last = (calendar.label(tick) for tick in calendar.ticks(periods[[0, -1]]))
         if late_start and len(periods) > 2:
             starts = np.maximum(starts, periods[0] + 1)
@@ -191,12 +181,10 @@ class _Times:
         return starts + late, ends - early
 
 
-def _outside(rows: Rows, periods: np.ndarray, name: str, starts: np.ndarray) -> Panel:
+def _outside(parts: Parts[Placed], name: str, starts: np.ndarray) -> Panel:
     """A variable's mean in each period, as far as it is known. It is NaN where it is not."""
-    known = np.isfinite(rows.outside[name]) & (periods >= starts[rows.series])
-    series, periods = rows.series[known], periods[known]
-    spans = Cells(starts, extremes(series, periods, rows.series_count)[1] + 1)
-    cells = spans.of(series, periods)
-    counts = np.bincount(cells, minlength=spans.size)
-    means = aggregate("mean", cells, rows.outside[name][known], periods, counts)
-    return spans.blank.with_values(np.where(counts > 0, means, np.nan))
+    known = functools.partial(placing.outside_of, name, starts)
+    spans = Cells(starts, placing.span_of_series(parts, known)[1] + 1)
+    totals, means = totals_of(parts, known, spans, "mean"), np.full(spans.size, np.nan)
+    means[totals.cells] = totals.values
+    return spans.blank.with_values(means)

@@ -28,7 +28,7 @@ class Comparison:
             raise ProcessError("The activities of the two logs are of different types.")
 
     def __repr__(self) -> str:
-        sizes = [f"{len(log.events.cases):,} cases" for log in self.logs]
+        sizes = [f"{log.events.case_count:,} cases" for log in self.logs]
         return f"<Comparison: {self.names[0]} ({sizes[0]}) and {self.names[1]} ({sizes[1]})>"
 
     def activities(self) -> Result:
@@ -44,7 +44,7 @@ class Comparison:
         frames = [table.to_pandas().set_index(keys) for table in tables]
         index = frames[0].index.union(frames[1].index)
         cases = [frame["cases"].reindex(index, fill_value=0) for frame in frames]
-        sizes = [max(len(log.events.cases), 1) for log in self.logs]
+        sizes = [max(log.events.case_count, 1) for log in self.logs]
         figures = {
             "cases": cases,
             "share": [count / size for count, size in zip(cases, sizes, strict=True)],

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -13,9 +13,11 @@ import pyarrow.compute as pc
 from workbench.engine.columns.codes import Codes
 from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.errors import ProcessError, suggest
+from workbench.engine.parts import Parts, Whole
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.follows import Steps, number_steps
 from workbench.engine.process.origin import Origin
+from workbench.engine.process.samples import Measured, Sample
 from workbench.engine.process.traces import Traces
 from workbench.engine.process.variants import Variants, find_variants
 from workbench.engine.tables import coding, types
@@ -43,6 +45,19 @@ class Events:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def case_count(self) -> int:
+        return len(self.cases)
+
+    @property
+    def shares(self) -> Parts[Events]:
+        """Pieces of whole cases. A log on a cluster has several."""
+        return Whole(self)
+
+    def measure(self, sample: Callable[..., Sample], *arguments: Any) -> Measured:
+        """The figures of the groups that one of `samples` makes."""
+        return sample(self, *arguments).measured()
 
     @property
     def has_starts(self) -> bool:
@@ -105,6 +120,15 @@ class Events:
         return self._variants.of_case
 
     @functools.cached_property
+    def variant_numbers(self) -> np.ndarray:
+        """What users call each of the traces. A share has the numbers of the whole log."""
+        return np.arange(1, len(self.traces) + 1)
+
+    def numbered(self) -> Self:
+        """The same events, where `variant_numbers` is right in every share."""
+        return self
+
+    @functools.cached_property
     def _variants(self) -> Variants:
         return find_variants(self.labels, self.codes, self.offsets)
 
@@ -155,6 +179,10 @@ class Events:
                 whole = pc.index_in(_as_whole(ids), _as_whole(self.cases), skip_nulls=True)
                 found = pc.coalesce(found, whole)
         return found.fill_null(-1).to_numpy()
+
+    def keep_activities(self, labels: Collection[str]) -> Self:
+        kept = np.array([label in labels for label in self.labels], bool)
+        return self if kept.all() else self.keep_events(kept[self.codes])
 
     def keep_cases(self, kept: np.ndarray) -> Self:
         lengths = self.lengths

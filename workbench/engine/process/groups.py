@@ -1,5 +1,6 @@
 """Counting and summarising by small integer keys. A key below zero belongs to no group."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -92,18 +93,30 @@ class Summary:
         rows, offsets = gather(keys, groups)
         self._runs = holistic.Runs(values.take(rows), offsets)
         self.count = np.diff(offsets)
-        self._filled = self.count > 0
         self.total = np.zeros(groups)
         starts = offsets[:-1][self._filled]
         self.total[self._filled] = np.add.reduceat(self._runs.values, starts, dtype=float)
+
+    @property
+    def _filled(self) -> np.ndarray:
+        return self.count > 0
 
     @property
     def mean(self) -> np.ndarray:
         return np.where(self._filled, self.total / np.maximum(self.count, 1), np.nan)
 
     def percentile(self, percent: float) -> np.ndarray:
-        exact = np.maximum(self.count - 1, 0) * (percent / 100)
+        return self.percentiles([percent])[0]
+
+    def percentiles(self, percents: Sequence[float]) -> np.ndarray:
+        """By percent and group."""
+        exact = np.outer(np.divide(percents, 100), np.maximum(self.count - 1, 0))
         places = exact.astype(np.int64)
-        groups = holistic.Membership.each_alone(len(self.count))
-        low, high = holistic.neighbours(self._runs, groups, self.count, places).T
+        low, high = self._neighbours(places)
         return np.where(self._filled, low + (exact - places) * (high - low), np.nan)
+
+    def _neighbours(self, places: np.ndarray) -> np.ndarray:
+        """The values at these places in each group's order, and those that come next."""
+        groups = holistic.Membership.each_alone(len(self.count))
+        pairs = [holistic.neighbours(self._runs, groups, self.count, row) for row in places]
+        return np.moveaxis(np.reshape(pairs, (*places.shape, 2)), -1, 0)

@@ -15,6 +15,7 @@ class Origin:
     """`table` never changes. `labels` and `last_tick` are those of the log before any filter.
 
     `findings` has the rows behind each check of the quality report that only loading can make.
+    Where `table` has only some of the source's rows, `numbers` says which.
     """
 
     table: Source
@@ -24,6 +25,7 @@ class Origin:
     last_tick: int = 0
     findings: dict[str, np.ndarray] = field(default_factory=dict)
     empty_traces: int = 0
+    numbers: np.ndarray | None = None
 
     @property
     def attributes(self) -> list[str]:

@@ -1,16 +1,21 @@
 """What is doubtful about a log, and what was done about it."""
 
+import functools
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 import pyarrow as pa
 
 from workbench.engine.errors import ProcessError, suggest
+from workbench.engine.process import samples
 from workbench.engine.process.events import Events
 from workbench.engine.tables import coding
 from workbench.engine.tables.instants import NO_ROWS
 from workbench.engine.tables.result import Result
+
+# A check looks at the whole log, and gives what finds its events in any share of that.
+type Finder = Callable[[Events], np.ndarray]
 
 SET_ASIDE = "Set aside."
 # The activities with which this share of undisturbed cases end count as the usual ends.
@@ -60,66 +65,111 @@ def _duplicates(events: Events) -> np.ndarray:
     return np.delete(together, firsts)
 
 
-def _lookalikes(events: Events) -> np.ndarray:
-    counts = np.bincount(events.codes, minlength=len(events.labels))
-    seen, is_lookalike = set(), np.zeros(len(counts), bool)
+def _doing(events: Events, labels: Collection[str]) -> np.ndarray:
+    return np.array([label in labels for label in events.labels], bool)
+
+
+def _lookalikes(events: Events) -> Finder:
+    counts = events.measure(samples.activities).counts.events
+    seen, lookalikes = set(), set()
     for code in np.argsort(-counts, kind="stable"):
         plain = " ".join(unicodedata.normalize("NFKC", events.labels[code]).casefold().split())
-        is_lookalike[code] = plain in seen
+        if plain in seen:
+            lookalikes.add(events.labels[code])
         seen.add(plain)
-    return np.flatnonzero(is_lookalike[events.codes])
+    return lambda share: np.flatnonzero(_doing(share, lookalikes)[share.codes])
 
 
-def _cut_off(events: Events, edges: np.ndarray, direction: int) -> np.ndarray:
+def _spans(events: Events) -> samples.Sample:
+    return samples.all_cases(events, events.ends[events.lasts] - events.case_starts)
+
+
+def _cut_off(events: Events, direction: int) -> Finder:
     """Of each case's first or last event, those that the export's window probably made so."""
     if not len(events) or not events.clock.timed:
-        return NO_ROWS
-    starts, ends = events.case_starts, events.ends[events.lasts]
-    reach = np.percentile(ends - starts, LONG_CASE_PERCENTILE)
-    ticks = direction * events.ends[edges]
-    is_near = ticks >= ticks.max() - reach
-    counts = np.bincount(events.codes[edges[~is_near]], minlength=len(events.activities))
+        return lambda _: NO_ROWS
+
+    def edges(share: Events) -> tuple[np.ndarray, np.ndarray]:
+        these = share.lasts if direction > 0 else share.firsts
+        return these, direction * share.ends[these]
+
+    def outermost(share: Events) -> int:
+        return edges(share)[1].max(initial=np.iinfo(np.int64).min)
+
+    def chosen(share: Events, *, near: bool) -> np.ndarray:
+        these, ticks = edges(share)
+        return these[(ticks >= threshold) == near]
+
+    reach = events.measure(_spans).times.percentile(LONG_CASE_PERCENTILE)[0]
+    threshold = events.shares.reduce(outermost, max) - reach
+    others = events.measure(lambda share: samples.counted(share, chosen(share, near=False)))
+    counts = others.counts.events
     if not counts.any():
-        return NO_ROWS
+        return lambda _: NO_ROWS
     commonest = np.sort(counts)[::-1]
     rarest_usual = commonest[np.searchsorted(np.cumsum(commonest), USUAL_SHARE * counts.sum())]
-    return edges[is_near & (counts[events.codes[edges]] < rarest_usual)]
+    unusual = {events.labels[code] for code in np.flatnonzero(counts < rarest_usual)}
+
+    def find(share: Events) -> np.ndarray:
+        these = chosen(share, near=True)
+        return these[_doing(share, unusual)[share.codes[these]]]
+
+    return find
 
 
-_CHECKS: dict[str, Callable[[Events], np.ndarray]] = {
-    "ties": _ties,
-    "out of order": _out_of_order,
-    "duplicates": _duplicates,
+_CHECKS: dict[str, Callable[[Events], Finder]] = {
+    "ties": lambda _: _ties,
+    "out of order": lambda _: _out_of_order,
+    "duplicates": lambda _: _duplicates,
     "lookalike activities": _lookalikes,
-    "unfinished cases": lambda events: _cut_off(events, events.lasts, 1),
-    "cases begun earlier": lambda events: _cut_off(events, events.firsts, -1),
+    "unfinished cases": functools.partial(_cut_off, direction=1),
+    "cases begun earlier": functools.partial(_cut_off, direction=-1),
 }
 
 
-def _rows(events: Events, check: str) -> np.ndarray:
-    if check in _CHECKS:
-        return events.rows[_CHECKS[check](events)]
-    return events.origin.findings.get(check, NO_ROWS)
+def _finders(events: Events, checks: Collection[str]) -> dict[str, Finder | None]:
+    """None for a check that loading has made."""
+    return {check: _CHECKS[check](events) if check in _CHECKS else None for check in checks}
+
+
+def _rows(share: Events, check: str, find: Finder | None) -> np.ndarray:
+    return share.origin.findings.get(check, NO_ROWS) if find is None else share.rows[find(share)]
+
+
+def _count(events: Events, checks: Collection[str]) -> np.ndarray:
+    def count(share: Events) -> np.ndarray:
+        return np.array([len(_rows(share, *finder)) for finder in finders.items()])
+
+    finders = _finders(events, checks)
+    return events.shares.reduce(count, np.add.reduce)
 
 
 def set_aside(events: Events) -> int:
     """How many of the source's rows are no part of any event."""
     checks = [check for check, effect in EFFECTS.items() if effect.startswith("Set aside")]
-    return sum(len(_rows(events, check)) for check in checks)
+    return int(_count(events, checks).sum())
 
 
 def report(events: Events) -> Result:
     origin = events.origin
-    rows = [(check, len(_rows(events, check)), effect) for check, effect in EFFECTS.items()]
+    rows = list(zip(EFFECTS, _count(events, EFFECTS).tolist(), EFFECTS.values(), strict=True))
     rows.append(("empty traces", origin.empty_traces, "XES traces with no events. Not cases."))
     checks, counts, effects = zip(*rows, strict=True)
     shares = np.array(counts) / max(origin.row_count, 1)
     return Result(pa.table({"check": checks, "rows": counts, "share": shares, "effect": effects}))
 
 
+def _source_rows(share: Events, check: str, find: Finder | None) -> pa.Table:
+    rows, origin = _rows(share, check, find).astype(np.int64), share.origin
+    columns = {name: coding.plain(origin.column(name)).take(rows) for name in origin.table.names}
+    numbers = rows if origin.numbers is None else origin.numbers[rows]
+    return pa.table([numbers + 1, *columns.values()], ["source_row", *columns])
+
+
 def rows_behind(events: Events, check: str) -> Result:
     if check not in EFFECTS:
         raise ProcessError(f"There is no check `{check}`.", hint=suggest(check, EFFECTS, "checks"))
-    rows, origin = np.sort(_rows(events, check)).astype(np.int64), events.origin
-    columns = {name: coding.plain(origin.column(name)).take(rows) for name in origin.table.names}
-    return Result(pa.table({"source_row": rows + 1} | columns))
+    find = _finders(events, [check])[check]
+    table = pa.concat_tables(events.shares.gather(_source_rows, check, find))
+    table = table.take(np.argsort(table[0].to_numpy()))
+    return Result(pa.table(dict(zip(table.column_names, table.columns, strict=True))))

@@ -17,6 +17,12 @@ from workbench.engine.tables.sources import as_source, is_table
 
 def choose_cases(events: Events, given: Any) -> np.ndarray:
     """Ids that the log lacks choose nothing, so a table about a larger log will do."""
+    kept = np.zeros(len(events.cases) + 1, bool)
+    kept[events.case_numbers(case_ids(events, given))] = True
+    return kept[:-1]
+
+
+def case_ids(events: Events, given: Any) -> pa.Array | pa.ChunkedArray:
     if hasattr(given, "deviating"):
         hint = "Give `result.deviating()`. With `exclude=True`, that keeps the other cases."
         raise ProcessError("A conformance result has every case, so it chooses none.", hint=hint)
@@ -32,9 +38,7 @@ def choose_cases(events: Events, given: Any) -> np.ndarray:
         ids = table.scan([name]).read()[0]
     if ids.type == types.BOOL != events.cases.type:
         raise ProcessError("These are bools, not case ids.", hint="Give the rows that they select.")
-    kept = np.zeros(len(events.cases) + 1, bool)
-    kept[events.case_numbers(ids)] = True
-    return kept[:-1]
+    return ids
 
 
 def _array(given: Any, what: str) -> pa.Array | pa.ChunkedArray:
@@ -59,7 +63,7 @@ def choose_variants(events: Events, given: Any, top: Any, coverage: Any) -> np.n
         if not isinstance(coverage, numbers.Real) or not 0 <= float(coverage) <= 1:
             raise ProcessError(f"`coverage` must be a share from 0 to 1, not {coverage!r}.")
         covered_before = np.cumsum(traces.weights) - traces.weights
-        return covered_before < round(float(coverage) * len(events.cases), 6)
+        return covered_before < round(float(coverage) * events.case_count, 6)
 
     variants = one_or_many(given)
     if variants and all(isinstance(step, str) for step in variants):

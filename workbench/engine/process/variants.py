@@ -14,8 +14,13 @@ class Variants(NamedTuple):
     of_case: np.ndarray
 
 
-def find_variants(activities: tuple[str, ...], codes: np.ndarray, offsets: np.ndarray) -> Variants:
-    """Case `c` has the activity codes from `offsets[c]` to `offsets[c + 1]`.
+def find_variants(
+    activities: tuple[str, ...],
+    codes: np.ndarray,
+    offsets: np.ndarray,
+    copies: np.ndarray | None = None,
+) -> Variants:
+    """Case `c` has the codes from `offsets[c]` to `offsets[c + 1]`, and counts `copies[c]` times.
 
     >>> traces, of_case = find_variants(("a", "b"), np.array([0, 1, 1, 1]), np.array([0, 2, 3, 4]))
     >>> traces.names(0), traces.weights.tolist(), of_case.tolist()
@@ -26,7 +31,7 @@ def find_variants(activities: tuple[str, ...], codes: np.ndarray, offsets: np.nd
     buffers = map(pa.py_buffer, (offsets * letter.itemsize, codes.astype(letter)))
     words = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
     numbers, distinct = encode_text(pa.chunked_array([words]), len(words))
-    weights = np.bincount(numbers, minlength=len(distinct))
+    weights = np.bincount(numbers, copies, len(distinct)).astype(np.int64, copy=False)
     heaviest_first = np.argsort(-weights, kind="stable")
     places = np.empty(len(distinct), np.int32)
     places[heaviest_first] = np.arange(len(distinct))

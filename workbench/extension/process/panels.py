@@ -90,7 +90,7 @@ def differences(map: Map, names: Sequence[str]) -> list[Screen]:
 
 
 def _deviations(conformance: Conformance, clock: Clock) -> list[Screen]:
-    cases = max(len(conformance.cases), 1)
+    cases = max(conformance.case_count, 1)
     return [
         {
             "text": sentence(row, clock),

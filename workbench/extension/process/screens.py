@@ -50,10 +50,10 @@ def frame(subject: Subject, trail: Trail, filters: list[Choice]) -> Screen:
     if subject.comparison or not subject.study:
         return screen | {"title": repr(subject.source).strip("<>").partition(";")[0]}
     first = subject.study
-    whole = len(first.log.events.cases)
+    whole = first.log.events.case_count
     chips = []
     for choice, study in zip(filters, trail.studies[1:], strict=True):
-        left = len(study.log.events.cases)
+        left = study.log.events.case_count
         note = f"{left:,} of {whole:,} cases ({left / max(whole, 1):.0%})"
         chips.append({"text": _title(choice), "exclude": bool(choice.get("exclude")), "note": note})
     header = first.remember("header", None, lambda: panels.header(first.log))

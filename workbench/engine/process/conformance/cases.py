@@ -40,3 +40,9 @@ class Cases:
     @functools.cached_property
     def weights(self) -> np.ndarray:
         return np.bincount(self.variant_of_case, minlength=len(self.variants))
+
+    @property
+    def times(self) -> np.ndarray:
+        """The microseconds that the cases of each variant take together."""
+        ticks = self.durations.cast(pa.int64()).fill_null(0).to_numpy()
+        return np.bincount(self.variant_of_case, ticks, minlength=len(self.variants))

@@ -11,6 +11,7 @@ from workbench.engine.errors import count_of
 from workbench.engine.process.clock import Clock
 from workbench.engine.process.conformance.cases import Cases
 from workbench.engine.process.conformance.runs import FORCED, KIND_BITS, KIND_MASK, LOG, MODEL, Rows
+from workbench.engine.tables import types
 
 KINDS = {LOG: "extra", FORCED: "forced", MODEL: "skipped"}
 PHRASES = {"extra": "is extra", "forced": "is out of order", "skipped": "skipped"}
@@ -22,9 +23,7 @@ def variant_of_each(moves: Rows) -> np.ndarray:
 
 def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarray) -> pa.Table:
     """`moves` are each variant's deviations. Those that touch most cases come first."""
-    weights = cases.weights
-    ticks = cases.durations.cast(pa.int64()).fill_null(0).to_numpy()
-    time = np.bincount(cases.variant_of_case, ticks, minlength=len(weights))
+    weights, time = cases.weights, cases.times
     keys = moves.values.astype(np.int64) * len(weights) + variant_of_each(moves)
     keys, repeats = np.unique(keys, return_counts=True)
     move_of_key, variant = np.divmod(keys, max(1, len(weights)))
@@ -32,7 +31,7 @@ def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarra
 
     touched = np.bincount(group, weights[variant]).astype(np.int64)
     longer = pa.nulls(len(distinct), pa.int64())
-    if fits.any() and not cases.durations.null_count:
+    if fits.any() and cases.clock.timed:
         usual = time[fits].sum() / weights[fits].sum()
         longer = pa.array(np.rint(np.bincount(group, time[variant]) / touched - usual).astype(int))
     table = pa.table(
@@ -41,7 +40,7 @@ def by_activity(cases: Cases, moves: Rows, names: Sequence[str], fits: np.ndarra
             "kind": pa.array([KINDS[kind] for kind in distinct & KIND_MASK], pa.large_string()),
             "count": np.bincount(group, weights[variant] * repeats).astype(np.int64),
             "cases": touched,
-            "longer_by": longer.cast(cases.durations.type),
+            "longer_by": longer.cast(types.DURATION),
         }
     )
     return table.sort_by(

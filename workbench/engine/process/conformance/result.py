@@ -64,6 +64,7 @@ class Conformance:
         self.events = events
         self._cases, self._runs, self._scores = cases, runs, scores
         self._fits = scores.variants["fits"] & runs.finished
+        self.case_count = int(cases.weights.sum())
         self.fitting = int(cases.weights[self._fits].sum())
         self.unfinished = int(cases.weights[~runs.finished].sum())
 
@@ -73,7 +74,7 @@ class Conformance:
         return f"<Conformance by {by}: fitness {fitness}, {self._headline()}>"
 
     def _headline(self) -> str:
-        text = f"{self.fitting:,} of {count_of(len(self._cases.ids), 'case')} fit"
+        text = f"{self.fitting:,} of {count_of(self.case_count, 'case')} fit"
         return text + (f", {self.unfinished:,} not finished" if self.unfinished else "")
 
     def _require_finished(self) -> None:
@@ -94,9 +95,9 @@ class Conformance:
     def mean_fitness(self) -> float:
         """The mean of the cases' fitness."""
         self._require_finished()
-        if not len(self._cases.ids):
+        if not self.case_count:
             return 1.0
-        return float(self._scores.variants["fitness"][self._cases.variant_of_case].mean())
+        return float(np.average(self._scores.variants["fitness"], weights=self._cases.weights))
 
     @functools.cached_property
     def cases(self) -> Result:

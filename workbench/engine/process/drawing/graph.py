@@ -7,10 +7,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
+from workbench.engine.process import samples
 from workbench.engine.process.events import Events
-from workbench.engine.process.groups import Summary, tally
+from workbench.engine.tables.files.writing.spelling import as_text
 
 # From one activity to another. None is the start as a source, and the end as a target.
 type Path = tuple[str | None, str | None]
@@ -39,43 +38,32 @@ def graph_of(events: Events, among: Collection[str]) -> Graph:
     Leaving out their events, and not just their boxes, means that as many paths enter and leave
     each activity as it has events. A case with none of them goes straight from start to end.
     """
-    cases = len(events.cases)
-    kept = np.array([label in among for label in events.labels], bool)
-    if not kept.all():
-        events = events.keep_events(kept[events.codes])
+    cases, events = events.case_count, events.keep_activities(among)
     paths: dict[Path, Figures] = {}
-    if passing := cases - len(events.cases):
+    if passing := cases - events.case_count:
         paths[None, None] = Figures(passing, passing)
     if not len(events):
         return Graph(cases, {}, paths)
 
-    labels, steps, timed = events.labels, events.steps, events.clock.timed
-    services = events.services if events.has_starts else None
-    activities = _figures(events.codes, len(labels), events.offsets, services)
+    labels, follows = events.labels, events.measure(samples.paths)
+    activities = _figures(events.measure(samples.activities, events.has_starts))
     # An activity that is only ever logged as complete has no service time, rather than 0.
     activities = [it if it.total else Figures(it.events, it.cases) for it in activities]
-    waits = events.waits if timed else None
-    follows = _figures(steps.of_event, len(steps.source), events.offsets, waits)
-    for source, target, figures in zip(
-        steps.source.tolist(), steps.target.tolist(), follows, strict=True
-    ):
-        paths[labels[source], labels[target]] = figures
-    for code, count in enumerate(np.bincount(events.codes[events.firsts]).tolist()):
+    sources, targets = (as_text(it.combine_chunks()).to_pylist() for it in follows.names.columns)
+    for source, target, figures in zip(sources, targets, _figures(follows), strict=True):
+        paths[source, target] = figures if events.clock.timed else Figures(*figures[:2])
+    for label, count in zip(labels, events.measure(samples.firsts).counts.events, strict=True):
         if count:
-            paths[None, labels[code]] = Figures(count, count)
-    for code, count in enumerate(np.bincount(events.codes[events.lasts]).tolist()):
+            paths[None, label] = Figures(int(count), int(count))
+    for label, count in zip(labels, events.measure(samples.lasts).counts.events, strict=True):
         if count:
-            paths[labels[code], None] = Figures(count, count)
+            paths[label, None] = Figures(int(count), int(count))
     return Graph(cases, dict(zip(labels, activities, strict=True)), paths)
 
 
-def _figures(
-    keys: np.ndarray, groups: int, offsets: np.ndarray, ticks: np.ndarray | None
-) -> list[Figures]:
-    columns = list(tally(keys, groups, offsets))
-    if ticks is not None and groups:
-        times = Summary(keys, groups, ticks)
-        columns += [times.percentile(50), times.mean, times.total]
+def _figures(measured: samples.Measured) -> list[Figures]:
+    times = measured.times
+    columns = [*measured.counts, times.percentile(50), times.mean, times.total]
     return [Figures(*row) for row in zip(*(it.tolist() for it in columns), strict=True)]
 
 

@@ -6,8 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
+from workbench.engine.process import samples
 from workbench.engine.process.drawing.graph import Path, graph_of, rank_paths
 from workbench.engine.process.drawing.painting import Painter
 from workbench.engine.process.drawing.placing import Placement
@@ -35,7 +34,7 @@ def rank_activities(cohorts: Sequence[Events]) -> list[str]:
     """Those with most events a case come first, and equal ones go by name."""
     weights: Counter[str] = Counter()
     for events in cohorts:
-        rates = np.bincount(events.codes) / max(len(events.cases), 1)
+        rates = events.measure(samples.activities).counts.events / max(events.case_count, 1)
         weights.update(dict(zip(events.labels, rates.tolist(), strict=True)))
     return sorted(weights, key=lambda name: (-weights[name], name))
 

@@ -43,6 +43,10 @@ class Columns(NamedTuple):
     instance: str | None
     order: str | None
 
+    @property
+    def has_lifecycles(self) -> bool:
+        return self.lifecycle is not None and self.lifecycle not in self.activity
+
 
 def _bare(name: str) -> str:
     return re.sub(r"[^a-z0-9]", "", name.lower())

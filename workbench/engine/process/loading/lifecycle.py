@@ -1,13 +1,17 @@
 """Pairing the start and complete rows of an activity into one event."""
 
 import dataclasses
+from collections.abc import Collection
 
 import numpy as np
 
 from workbench.engine.columns.codes import encode_integers
 from workbench.engine.columns.kernels import kernel
 from workbench.engine.errors import ProcessError
+from workbench.engine.parts import Parts
 from workbench.engine.process.events import Events
+from workbench.engine.process.loading.columns import Columns
+from workbench.engine.tables import coding
 
 COMPLETE, START, ABORT, OTHER = range(4)
 # A word that is not here, such as a sub-status, marks an event of its own.
@@ -47,26 +51,48 @@ def _pair(
                 partners[event], partners[start] = start, event
 
 
-def pair_lifecycles(events: Events, *, is_guess: bool) -> Events:
-    """One event for each pair, at the place of its end. A start without an end stays an event."""
+def _spellings(events: Events) -> tuple[np.ndarray, list[str]]:
+    """The word of each of the origin's rows, and the words."""
     name = events.origin.columns.lifecycle
     assert name is not None
-    codes, words = events.coded(name)
-    spellings = [str(word).strip().lower() for word in words.to_pylist()]
-    if not is_guess and len(events) and KINDS.keys().isdisjoint(spellings):
+    codes, words = coding.encode(events.origin.column(name), name)
+    return codes, [str(word).strip().lower() for word in words.to_pylist()]
+
+
+def _kinds(events: Events) -> np.ndarray:
+    codes, words = _spellings(events)
+    return np.array([KINDS.get(word, COMPLETE) for word in words], np.uint8)[codes[events.rows]]
+
+
+def check_words(shares: Parts[Events], columns: Columns) -> None:
+    def has_known_word(events: Events) -> bool:
+        return not KINDS.keys().isdisjoint(_spellings(events)[1])
+
+    if not shares.reduce(has_known_word, any) and shares.reduce(len, sum):
+        name = columns.lifecycle
         message = f"The lifecycle column `{name}` has neither `start` nor `complete`."
         hint = f"To tell events apart by it, add it to the activity: `activity=[..., {name!r}]`."
         raise ProcessError(message, hint=hint)
-    kinds = np.array([*(KINDS.get(word, COMPLETE) for word in spellings), COMPLETE], np.uint8)
-    if (kinds == COMPLETE).all():
+
+
+def started_activities(events: Events) -> set[str]:
+    return {events.labels[code] for code in np.unique(events.codes[_kinds(events) == START])}
+
+
+def pair_lifecycles(events: Events, started_elsewhere: Collection[str] = ()) -> Events:
+    """One event for each pair, at the place of its end. A start without an end stays an event.
+
+    `started_elsewhere` are activities that have starts in other shares of the log.
+    """
+    kinds = _kinds(events)
+    if not started_elsewhere and (kinds == COMPLETE).all():
         return events
-    kinds = kinds[codes]
 
     partners = _partners(events, kinds)
     is_paired = partners >= 0
     closes = is_paired & (kinds != START)
     kept = closes | (~is_paired & (kinds <= START))
-    was_started = np.zeros(len(events.activities), bool)
+    was_started = np.array([label in started_elsewhere for label in events.labels], bool)
     was_started[events.codes[kinds == START]] = True
     findings = events.origin.findings
     findings["other lifecycle steps"] = events.rows[~kept & ~is_paired]

@@ -1,9 +1,10 @@
 """From a source and the user's options to events."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from workbench.engine.columns import threads
 from workbench.engine.columns.codes import Codes
@@ -19,8 +20,12 @@ from workbench.engine.process.loading.values import bad_rows, read_key
 from workbench.engine.process.origin import Origin
 from workbench.engine.tables import coding
 from workbench.engine.tables.instants import Times, read_times
+from workbench.engine.tables.witnesses import with_witnesses
 
 MOST_EVENTS = 2**31 - 2
+
+# Hears of a column, a problem, and the rows that have it. Unless it raises, they are set aside.
+type Refusal = Callable[[str, str, np.ndarray], None]
 
 
 class _Problems:
@@ -33,14 +38,13 @@ class _Problems:
     def add(self, check: str, column: str, problem: str, rows: np.ndarray) -> None:
         self._found.append((check, column, problem, rows))
 
-    def set_aside(self, *, drop_invalid: bool) -> np.ndarray:
+    def set_aside(self, refuse: Refusal) -> np.ndarray:
         findings = self._origin.findings
         empty = [rows for _, _, problem, rows in self._found if problem == "is empty"]
         aside = findings["blank rows"] = _common(empty)
         for check, column, problem, rows in self._found:
             rows = np.setdiff1d(rows, aside)
-            if len(rows) and not drop_invalid:
-                raise bad_rows(column, problem, rows, self._origin.column(column))
+            refuse(column, problem, rows)
             findings[check] = np.union1d(findings.get(check, rows), rows)
             aside = np.union1d(aside, rows)
         return aside
@@ -61,7 +65,31 @@ def load_events(
 ) -> Events:
     table, columns, empty_traces = open_table(source, given, dayfirst=dayfirst)
     origin = Origin(table, columns, empty_traces=empty_traces)
-    problems = _Problems(origin)
+
+    def refuse(column: str, problem: str, rows: np.ndarray) -> None:
+        if len(rows) and not drop_invalid:
+            raise bad_rows(column, problem, rows, origin.column(column))
+
+    events = read_events(origin, refuse, unit=unit, dayfirst=dayfirst)
+    if not columns.has_lifecycles:
+        return events
+    from workbench.engine.process.loading.lifecycle import check_words, pair_lifecycles
+
+    if given["lifecycle"] is not GUESS:
+        check_words(events.shares, columns)
+    return pair_lifecycles(events)
+
+
+def read_events(
+    origin: Origin,
+    refuse: Refusal,
+    *,
+    unit: str | None,
+    dayfirst: bool | None,
+    witnesses: Mapping[str, pa.ChunkedArray] | None = None,
+) -> Events:
+    """One event a row. A share of a table comes with the `witnesses` of all the table's times."""
+    columns, problems = origin.columns, _Problems(origin)
 
     def key(names: tuple[str, ...], check: str) -> Codes:
         codes, empty = read_key([origin.column(name) for name in names], names)
@@ -70,7 +98,10 @@ def load_events(
         return codes
 
     def times(name: str) -> Times:
-        read = read_times(origin.column(name), name, unit=unit, dayfirst=dayfirst)
+        column = with_witnesses(origin.column(name), witnesses[name] if witnesses else None)
+        read, size = read_times(column, name, unit=unit, dayfirst=dayfirst), origin.row_count
+        missing, unreadable = (rows[rows < size] for rows in (read.missing, read.unreadable))
+        read = Times(read.ticks[:size], read.type, missing, unreadable)
         problems.add("unreadable times", name, "is not a time", read.unreadable)
         return read
 
@@ -90,7 +121,7 @@ def load_events(
             starts, ends, missing = _intervals(times(columns.start), ended, origin)
         problems.add("missing times", columns.timestamp, "is empty", missing)
 
-    aside = problems.set_aside(drop_invalid=drop_invalid)
+    aside = problems.set_aside(refuse)
     rows, offsets, ids = _by_case(cases, aside, origin)
     del cases
     sorted_ends = sort_cases(offsets, rows, ends)
@@ -99,11 +130,7 @@ def load_events(
     events = Events(ids, offsets, names, codes, sorted_starts, sorted_ends, rows, clock, origin)
     origin.labels = frozenset(events.labels)
     origin.last_tick = int(sorted_ends.max()) if len(rows) else 0
-    if columns.lifecycle is None or columns.lifecycle in columns.activity:
-        return events
-    from workbench.engine.process.loading.lifecycle import pair_lifecycles
-
-    return pair_lifecycles(events, is_guess=given["lifecycle"] is GUESS)
+    return events
 
 
 def _in_order(activities: Codes, rows: np.ndarray) -> Codes:

@@ -3,7 +3,7 @@
 import functools
 import uuid
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,8 @@ from workbench.engine.process.groups import Summary
 from workbench.engine.process.traces import Traces
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.source import MemoryScan, Scan, Source
+
+_PERCENTS = {"min": 0, "median": 50, "p90": 90, "max": 100}
 
 
 def result(**columns: Any) -> Result:
@@ -46,6 +48,13 @@ class LogBase(Source):
 
     def __len__(self) -> int:
         return len(self.events)
+
+    @classmethod
+    def of(cls, events: Events) -> Self:
+        """A log of events that are loaded already."""
+        log = object.__new__(cls)
+        LogBase.__init__(log, events)
+        return log
 
     @property
     def traces(self) -> Traces:
@@ -102,10 +111,11 @@ class LogBase(Source):
 
     def _figures(self, summary: Summary, *names: str, prefix: str = "") -> dict[str, pa.Array]:
         """Columns of durations, from among total, mean, min, median, p90 and max."""
-        percents = {"min": 0, "median": 50, "p90": 90, "max": 100}
+        percents = {name: _PERCENTS[name] for name in names if name in _PERCENTS}
+        found = dict(zip(percents, summary.percentiles([*percents.values()]), strict=True))
         return {
             prefix + name: self.events.clock.durations(
-                summary.percentile(percents[name]) if name in percents else getattr(summary, name)
+                found[name] if name in found else getattr(summary, name)
             )
             for name in names
         }

@@ -35,7 +35,7 @@ def _recorded[L: Filters, **P](
 ) -> Callable[Concatenate[L, P], L]:
     @functools.wraps(method)
     def run(self: L, /, *arguments: P.args, **options: P.kwargs) -> L:
-        log = as_job(method)(self, *arguments, **options)
+        log = as_job(self._filtered)(method, arguments, options)
         spelt = [*map(_SHORT.repr, arguments)]
         spelt += [f"{name}={_SHORT.repr(value)}" for name, value in options.items()]
         assert log._step is not None
@@ -65,10 +65,15 @@ class Filters(LogBase):
     _step: Step | None = None
 
     def _with(self, events: Events) -> Self:
-        log = object.__new__(type(self))
-        LogBase.__init__(log, events)
+        log = self.of(events)
         log._step = self._step
         return log
+
+    def _filtered(
+        self, method: Callable[..., Any], arguments: tuple[Any, ...], options: dict[str, Any]
+    ) -> Any:
+        """Every filter passes here, so that a log on a cluster can hand it to its shares."""
+        return method(self, *arguments, **options)
 
     def _keep(self, keeps: Keep, kept: np.ndarray, exclude: bool) -> Self:
         keep = self.events.keep_cases if keeps == "cases" else self.events.keep_events
@@ -98,7 +103,7 @@ class Filters(LogBase):
         return result(
             filter=pa.array([step.call for step, _ in steps], pa.string()),
             keeps=pa.array([step.keeps for step, _ in steps], pa.string()),
-            cases=pa.array([len(events.cases) for _, events in steps], pa.int64()),
+            cases=pa.array([events.case_count for _, events in steps], pa.int64()),
             events=pa.array([len(events) for _, events in steps], pa.int64()),
         )
 
@@ -174,7 +179,13 @@ class Filters(LogBase):
         """The cases of some variants: by number or sequence, the `top` few, or enough of the
         commonest to cover a share of the cases."""
         kept = selecting.choose_variants(self.events, variants, top, coverage)
-        return self._keep("cases", kept[self.events.variant_of_case], exclude)
+        return self._keep_variants(kept, exclude)
+
+    def _keep_variants(self, kept: np.ndarray, exclude: bool) -> Self:
+        events = self.events
+        return self._keep(
+            "cases", kept[events.variant_numbers - 1][events.variant_of_case], exclude
+        )
 
     @_recorded
     def filter_attribute(

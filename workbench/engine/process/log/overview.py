@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from workbench.engine.errors import ProcessError
 from workbench.engine.jobs import as_job
+from workbench.engine.process import samples
 from workbench.engine.process.follows import count_follows
-from workbench.engine.process.groups import Summary, tally
 from workbench.engine.process.log.base import LogBase, decoded, free_name, ranked, result, share
 from workbench.engine.tables.result import Result
 
@@ -19,13 +19,13 @@ class Overview(LogBase):
     def variants(self) -> Result:
         """Each distinct sequence of activities, commonest first, with its cases' durations."""
         events, traces = self.events, self.traces
-        durations = Summary(events.variant_of_case, len(traces), events.durations)
+        durations = events.numbered().measure(samples.variants).times
         steps = pa.DictionaryArray.from_arrays(traces.codes, events.activities, safe=False)
         return result(
             variant=pa.LargeListArray.from_arrays(traces.offsets, steps.dictionary_decode()),
             cases=traces.weights,
-            share=share(traces.weights, len(events.cases)),
-            cumulative=share(np.cumsum(traces.weights), len(events.cases)),
+            share=share(traces.weights, events.case_count),
+            cumulative=share(np.cumsum(traces.weights), events.case_count),
             number=np.arange(1, len(traces) + 1),
             length=np.diff(traces.offsets),
             **self._figures(durations, "median", "mean"),
@@ -46,21 +46,17 @@ class Overview(LogBase):
     @as_job
     def activities(self) -> Result:
         """Each activity's counts, the waiting before it and, given starts, its service time."""
-        events, size = self.events, len(self.events.activities)
-        counts = tally(events.codes, size, events.offsets)
-        waiting = events.codes.copy()
-        waiting[events.firsts] = -1
-        figures = ("median", "mean", "p90", "total")
-        times = self._figures(Summary(waiting, size, events.waits), *figures, prefix="waiting_")
+        events, figures = self.events, ("median", "mean", "p90", "total")
+        _, counts, services = events.measure(samples.activities, events.has_starts)
+        times = self._figures(events.measure(samples.waiting).times, *figures, prefix="waiting_")
         if events.has_starts:
-            services = Summary(events.codes, size, events.services)
             times |= self._figures(services, *figures, prefix="service_")
         table = result(
             activity=events.activities,
             count=counts.events,
             cases=counts.cases,
-            starts=np.bincount(events.codes[events.firsts], minlength=size),
-            ends=np.bincount(events.codes[events.lasts], minlength=size),
+            starts=events.measure(samples.firsts).counts.events,
+            ends=events.measure(samples.lasts).counts.events,
             **times,
         )
         return ranked(table, counts.events)
@@ -76,7 +72,7 @@ class Overview(LogBase):
             "end": events.clock.instants(events.ends[events.lasts]),
             "duration": events.clock.durations(events.durations),
             "events": events.lengths,
-            "variant": events.variant_of_case.astype(np.int64) + 1,
+            "variant": events.variant_numbers[events.variant_of_case],
             "first": events.activities.take(events.codes[events.firsts]),
             "last": events.activities.take(events.codes[events.lasts]),
         }

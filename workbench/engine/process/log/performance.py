@@ -1,6 +1,7 @@
 """Where the time goes, and who does the work."""
 
 import dataclasses
+from collections.abc import Callable
 
 import numpy as np
 import pyarrow as pa
@@ -8,10 +9,12 @@ import pyarrow as pa
 from workbench.engine.columns.codes import Codes, encode_integers
 from workbench.engine.errors import LimitError, ProcessError
 from workbench.engine.jobs import as_job
+from workbench.engine.process import samples
 from workbench.engine.process.clock import Duration
-from workbench.engine.process.follows import Steps, number_steps
-from workbench.engine.process.groups import Summary, gather, tally
+from workbench.engine.process.events import Events
+from workbench.engine.process.groups import gather, tally
 from workbench.engine.process.log.base import LogBase, ranked, result, share
+from workbench.engine.process.samples import Sample
 from workbench.engine.tables.result import Result
 
 MOST_MOMENTS = 1_000_000
@@ -21,23 +24,22 @@ class Performance(LogBase):
     @as_job
     def paths(self) -> Result:
         """The directly-follows graph with the waiting on each path, commonest first."""
-        table, counts, _ = self._paths(self.events.steps, self.events.activities)
+        table, counts, _ = self._paths(samples.paths)
         return ranked(table, counts)
 
     @as_job
     def bottlenecks(self) -> Result:
         """Each path with the waiting on it, ranked by the total. `share` is of all waiting."""
         self.events.clock.require_times("Finding bottlenecks")
-        table, _, total = self._paths(self.events.steps, self.events.activities)
+        table, _, total = self._paths(samples.paths)
         return ranked(table, total)
 
-    def _paths(self, steps: Steps, names: pa.Array) -> tuple[Result, np.ndarray, np.ndarray]:
+    def _paths(self, sample: Callable[..., Sample]) -> tuple[Result, np.ndarray, np.ndarray]:
         """The table, and for ranking it the counts and the totals."""
-        counts = tally(steps.of_event, len(steps.source), self.events.offsets)
-        waits = Summary(steps.of_event, len(steps.source), self.events.waits)
+        names, counts, waits = self.events.measure(sample)
         table = result(
-            source=names.take(steps.source),
-            target=names.take(steps.target),
+            source=names["source"],
+            target=names["target"],
             count=counts.events,
             cases=counts.cases,
             **self._figures(waits, "total"),
@@ -54,12 +56,12 @@ class Performance(LogBase):
         """
         events = self.events
         events.clock.require_times("Throughput time")
-        keys, groups, values = np.zeros_like(events.firsts), 1, {}
-        if by is not None:
-            coded = self._cases_by(by)
-            used, keys = np.unique(coded.codes, return_inverse=True)
-            groups, values = len(used), {by: coded.values.take(pa.array(used, mask=used < 0))}
-        durations = Summary(keys, groups, events.durations)
+        if by is None:
+            durations, values = events.measure(samples.all_cases).times, {}
+        else:
+            events = events.numbered() if by == "variant" else events
+            names, _, durations = events.measure(_durations_by, by)
+            values = {by: names[0]}
         figures = self._figures(durations, "min", "median", "mean", "p90", "max")
         return Result(pa.table({**values, "cases": durations.count, **figures}))
 
@@ -67,7 +69,7 @@ class Performance(LogBase):
         events = self.events
         if name not in events.origin.table.names:
             if name == "variant":
-                return Codes(events.variant_of_case, pa.array(np.arange(len(events.traces)) + 1))
+                return Codes(events.variant_of_case, pa.array(events.variant_numbers))
             if name in ("first", "last"):
                 edges = events.firsts if name == "first" else events.lasts
                 return Codes(events.codes[edges], events.activities)
@@ -80,20 +82,14 @@ class Performance(LogBase):
     @as_job
     def rework(self) -> Result:
         """Activities done more than once in a case. `total` is the time up to each repeat's end."""
-        events, size = self.events, len(self.events.activities)
-        by_activity, starts = gather(events.codes, size)
-        cases = events.case_of_event[by_activity]
-        is_repeat = np.zeros(len(events), bool)
-        is_repeat[by_activity[1:]] = cases[1:] == cases[:-1]
-        is_repeat[by_activity[starts[:-1]]] = False
-        repeated = np.where(is_repeat, events.codes, -1)
-        repeats = tally(repeated, size, events.offsets)
+        events = self.events
+        _, repeats, times = events.measure(samples.repeats)
         table = result(
             activity=events.activities,
             repeats=repeats.events,
             cases=repeats.cases,
-            share=share(repeats.cases, tally(events.codes, size, events.offsets).cases),
-            **self._figures(Summary(repeated, size, events.waits + events.services), "total"),
+            share=share(repeats.cases, events.measure(samples.activities).counts.cases),
+            **self._figures(times, "total"),
         )
         return Result(ranked(table, repeats.events).to_arrow()[: np.count_nonzero(repeats.events)])
 
@@ -126,32 +122,45 @@ class Performance(LogBase):
     @as_job
     def handovers(self) -> Result:
         """How often work passes from one resource to another, and how long it then waits."""
-        codes, names = self.events.resources()
-        steps = number_steps(codes, self.events.offsets)
-        is_handover = np.append(steps.source != steps.target, False)
-        renumbered = np.where(is_handover, np.cumsum(is_handover) - 1, -1)
-        kept = is_handover[:-1]
-        steps = Steps(steps.source[kept], steps.target[kept], renumbered[steps.of_event])
-        table, counts, _ = self._paths(steps, names)
+        table, counts, _ = self._paths(samples.handovers)
         return ranked(table, counts)
 
     def open_cases(self, every: Duration = "1 day") -> Result:
         """How many cases are open at each moment, and how many began and ended since the last."""
         events, clock = self.events, self.events.clock
         step = dataclasses.replace(clock, calendar=None).parse_duration(every, "every")
-        starts, ends = np.sort(events.case_starts), np.sort(events.ends[events.lasts])
         moments = np.empty(0, np.int64)
-        if len(starts):
-            if step * MOST_MOMENTS <= int(ends[-1] - starts[0]) or not step:
+        if len(events):
+            spans = np.concatenate(events.shares.gather(_span))
+            first, last = spans.min(), spans.max()
+            if step * MOST_MOMENTS <= int(last - first) or not step:
                 raise LimitError(f"`every={every!r}` would give over {MOST_MOMENTS:,} rows.")
-            moments = clock.moments(starts[0], ends[-1], step)
-        began, ended = (np.searchsorted(ticks, moments, "right") for ticks in (starts, ends))
+            moments = clock.moments(first, last, step)
+        began, ended = events.shares.reduce(_cases_until, np.add.reduce, moments)
         return result(
             timestamp=clock.instants(moments),
             open=began - ended,
             started=np.diff(began, prepend=0),
             completed=np.diff(ended, prepend=0),
         )
+
+
+def _durations_by(events: Events, name: str) -> Sample:
+    coded = Performance.of(events)._cases_by(name)
+    used, keys = np.unique(coded.codes, return_inverse=True)
+    values = coded.values.take(pa.array(used, mask=used < 0))
+    return Sample(pa.table({name: values}), keys, ticks=events.durations)
+
+
+def _span(events: Events) -> np.ndarray:
+    ticks = [events.starts.min(), events.ends.max()] if len(events) else []
+    return np.array(ticks, np.int64)
+
+
+def _cases_until(events: Events, moments: np.ndarray) -> np.ndarray:
+    """How many have begun by each moment, and how many have ended."""
+    edges = events.case_starts, events.ends[events.lasts]
+    return np.array([np.searchsorted(np.sort(ticks), moments, "right") for ticks in edges])
 
 
 def _count_distinct(codes: np.ndarray, offsets: np.ndarray) -> np.ndarray:
