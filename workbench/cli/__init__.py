@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from workbench.cli import aql, cube, epl, lab, schema, sort
+from workbench.cli import aql, cube, epl, lab, schema, serve, sort
 from workbench.cli.arguments import Parser
 from workbench.engine.errors import WorkbenchError
 
@@ -23,6 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     epl.add_command(commands)
     cube.add_command(commands)
     schema.add_command(commands)
+    serve.add_command(commands)
     sort.add_command(commands)
     options, others = parser.parse_known_args(arguments)
     try:

@@ -11,7 +11,7 @@ import workbench
 from workbench.engine import jobs
 from workbench.engine.errors import WorkbenchError
 from workbench.engine.tables.profile import Profile
-from workbench.extension import graphs, llm, models, schema, serving, spatial, text
+from workbench.extension import flight, graphs, llm, models, schema, serving, spatial, text
 from workbench.extension.progress import watch_in_cell
 from workbench.extension.views.static import StaticColumn, html_table
 
@@ -52,7 +52,7 @@ def register(shell: InteractiveShell) -> None:
     by_name(f"{_CUBES}.explanation", "Explanation", lambda it: views.show(_waterfall(it)))
     by_name(f"{_CUBES}.pivot", "Pivot", _pivot_page)
     by_name("workbench.engine.schemas.schema", "Schema", schema.bundle)
-    for package in (graphs, llm, models, serving, spatial, text):
+    for package in (flight, graphs, llm, models, serving, spatial, text):
         for shown, display in package.DISPLAYS.items():
             by_name(*shown.split(":"), functools.partial(views.show_with, display))
     for module, name in _PROCESS_TYPES.items():

@@ -1,0 +1,132 @@
+"""A published table's rows, with only the columns and rows that were asked for."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from workbench.engine.errors import suggest
+from workbench.engine.flight import batches
+from workbench.engine.flight.catalog import rows_of
+from workbench.engine.flight.commands import Read
+from workbench.engine.flight.failures import Refused
+from workbench.engine.flight.uploads import Upload
+from workbench.engine.jobs import Job
+from workbench.engine.tables import types
+from workbench.engine.tables.pushdown import EVERY_ROW, Condition, DeferredScan, Request
+from workbench.engine.tables.source import MemoryScan, Source
+from workbench.engine.tables.sources import as_source
+from workbench.engine.tables.storage import normalise_column
+from workbench.engine.views.view import View
+
+_ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
+
+
+class Rows(NamedTuple):
+    """`parts` is a list of one table if that is at hand, and otherwise reads as it goes.
+
+    `count` is None where it is not known, and `bare` is as in a `Result`.
+    """
+
+    schema: pa.Schema
+    parts: Iterable[pa.Table]
+    count: int | None
+    bare: bool = False
+
+    @classmethod
+    def of(cls, table: pa.Table, *, bare: bool = False) -> Rows:
+        return cls(table.schema, [table], len(table), bare)
+
+    def within(self, job: Job) -> Iterator[pa.Table]:
+        """The parts, each read as part of a job, whichever thread asks for it."""
+        parts = iter(self.parts)
+        while True:
+            with job.running():
+                job.check()
+                part = next(parts, None)
+            if part is None:
+                return
+            yield part
+
+
+def source_of(table: Any) -> Source:
+    return rows_of(table) if isinstance(table, View) else as_source(table)
+
+
+def read(table: Any, asked: Read) -> Rows:
+    if asked.columns is None and asked.request == EVERY_ROW:
+        if isinstance(table, Upload):
+            return Rows.of(table.table)
+        if isinstance(table, pa.Table):
+            return Rows.of(table)
+    source = source_of(table)
+    names = source.names
+    columns = list(names if asked.columns is None else asked.columns)
+    needed = list(dict.fromkeys([*columns, *(test.column for test in asked.request.conditions)]))
+    if missing := set(needed) - set(names):
+        hint = suggest(min(missing), names, "columns")
+        raise Refused(f"`{asked.table}` has no column `{min(missing)}`.", hint=hint)
+    rows = _scanned(source, needed, asked.request)
+    if isinstance(table, (pd.DataFrame, pd.Series)):
+        rows = rows._replace(parts=list(map(batches.with_nulls, rows.parts)))
+    if asked.request == EVERY_ROW:
+        return rows
+    schema = batches.wire_schema(pa.schema([rows.schema.field(name) for name in columns]))
+    parts = map(batches.without_views, rows.parts)
+    return Rows(schema, _chosen(parts, columns, asked.request), None)
+
+
+def _scanned(source: Source, columns: list[str], request: Request) -> Rows:
+    scan = source.scan(columns)
+    if isinstance(scan, MemoryScan):
+        return Rows.of(scan.table if columns else batches.only_rows(scan.row_count))
+    if isinstance(scan, DeferredScan):
+        scan = scan.where(request.conditions)
+        scan = scan if request.most_rows is None else scan.first(request.most_rows)
+
+    def parts() -> Iterator[pa.Table]:
+        table = scan.read()
+        yield (
+            pa.table(list(map(normalise_column, table.columns)), scan.schema) if columns else table
+        )
+
+    return Rows(scan.schema, parts(), scan.row_count)
+
+
+def _chosen(parts: Iterable[pa.Table], columns: list[str], request: Request) -> Iterator[pa.Table]:
+    wanted = request.most_rows
+    for part in parts:
+        if wanted is None:
+            yield _meeting(part, columns, request.conditions)
+            continue
+        yield part[: min(wanted, len(part))]
+        if (wanted := wanted - len(part)) <= 0:
+            return
+
+
+def _meeting(rows: pa.Table, columns: list[str], conditions: Sequence[Condition]) -> pa.Table:
+    mask = None
+    for condition in conditions:
+        met = _meets(normalise_column(rows[condition.column]), condition)
+        mask = met if mask is None else pc.and_(mask, met)
+    if not columns:
+        return batches.only_rows(pc.sum(mask, min_count=0).as_py())
+    return rows.select(columns).filter(mask)
+
+
+def _meets(column: pa.ChunkedArray, condition: Condition) -> pa.ChunkedArray:
+    _, operator, values = condition
+    if operator in ("is null", "is not null"):
+        met = pc.is_null(column, nan_is_null=True)
+    elif values.type != column.type:
+        message = f"The column `{condition.column}` is {column.type}, not {values.type}."
+        raise Refused(message, hint="If the table has just changed, ask again.")
+    elif operator in _ORDERS:
+        met = _ORDERS[operator](column, values[0])
+    elif types.is_float(column.type):  # `is_in` tells -0.0 from 0.0, and adding 0 evens that out
+        met = pc.is_in(pc.add(column, 0.0), pc.add(values, 0.0))
+    else:
+        met = pc.is_in(column, values)
+    return pc.invert(met) if operator in ("is not null", "not in") else met

@@ -1,0 +1,6 @@
+"""How the objects of `engine.flight` show in a notebook."""
+
+DISPLAYS = {
+    "workbench.engine.flight.server:Server": "workbench.extension.flight.pages:server_page",
+    "workbench.engine.flight.client:Connection": "workbench.extension.flight.pages:connection_page",
+}
