@@ -5,6 +5,7 @@ import pytest
 from sklearn import linear_model, neighbors, tree
 from sklearn import metrics as oracle
 
+from workbench.engine.errors import ModelError
 from workbench.engine.models import boosting, fitting, forests, metrics
 from workbench.engine.models.budget import Budget, Deadline
 from workbench.engine.models.ensemble import Ensemble
@@ -62,6 +63,27 @@ def test_boosting(classes, categories, tested):
     assert (rounds < booster.n_iter_) == (tested == 600)
     booster._predictors = booster._predictors[:rounds]
     case.check(boosting.fit_boosting(case.lesson, BOOSTING, no_deadline()).member, booster)
+
+
+@pytest.mark.parametrize("change", ["hook", "name", "order", "meaning"])
+def test_a_change_inside_scikit_learn_is_an_error(change, monkeypatch):
+    train = boosting.train_booster
+
+    def train_otherwise(lesson, settings, deadline):
+        booster, rounds = train(lesson, settings, deadline)
+        if change == "name":
+            del booster._predictors
+        elif change == "order":
+            lesson.is_category = lesson.is_category[::-1]
+        return booster, rounds
+
+    monkeypatch.setattr(boosting, "train_booster", train_otherwise)
+    if change == "hook":
+        monkeypatch.delattr(boosting._Supervised, "_check_early_stopping_loss")
+    elif change == "meaning":
+        monkeypatch.setattr(boosting, "round_down", lambda it: forests.round_down(it + 1))
+    with pytest.raises(ModelError, match="does not work with scikit-learn"):
+        boosting.fit_boosting(Case(2, "subsets").lesson, BOOSTING, no_deadline())
 
 
 def test_boosting_stops_at_its_deadline():

@@ -90,7 +90,7 @@ def test_polars_text_and_rows_without_a_target():
 def test_calendar_parts():
     stamps = pd.to_datetime(np.random.default_rng(0).integers(-1e6, 1e6, 500), unit="h")
     seconds = stamps.as_unit("s").asi8[:, None].astype(float)
-    parts = inputs.with_calendar([inputs.Input("at", "instant")], seconds)[:, 1:]
+    parts = inputs.with_calendar([0], seconds)[:, 1:]
     expected = [stamps.month - 1, stamps.day_of_week, stamps.hour, stamps.day - 1]
     np.testing.assert_equal(parts.T, [*expected, stamps.day_of_year - 1])
 

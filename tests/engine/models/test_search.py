@@ -7,7 +7,7 @@ from sklearn import datasets, ensemble
 
 import workbench as wb
 from workbench.engine.jobs import Job
-from workbench.engine.models import boosting, budget, encoding, folds
+from workbench.engine.models import boosting, budget, encoding, folds, search
 from workbench.engine.models.families import FAMILIES
 from workbench.engine.models.inputs import Input
 from workbench.engine.models.problem import Problem
@@ -125,6 +125,16 @@ def test_the_budget_covers_the_last_fit(rows, monkeypatch):
     model = wb.automl(noise(rows).eval("y = a * b"), "y", seconds=1.5)
     assert 1.1 < next(ticks) / 300 < 1.6
     assert model.scores["r2"] > 0.5
+
+
+def test_time_that_the_last_fits_leave_goes_to_further_trials(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr(budget, "monotonic", lambda: next(ticks) / 300)
+    estimate = search.Search._seconds_to_refit
+    monkeypatch.setattr(search.Search, "_seconds_to_refit", lambda *it: 10 * estimate(*it))
+    frame = noise(100).eval("y = a * b")
+    wb.automl(frame, "y", seconds=3, algorithms=["linear", "nearest_neighbours"], folds=2)
+    assert 2.7 < next(ticks) / 300 < 3.3
 
 
 def test_progress_and_cancelling():

@@ -1,17 +1,20 @@
 """Gradient boosting that keeps a deadline.
 
 scikit-learn has no public way to stop a fit or to read its trees, so this uses private names.
-The tests compare the outcome with its own predictions.
+Each fit is compared with its public predictions, so a release that changes them is an error.
 """
 
+import itertools
 import math
 from time import monotonic
 from typing import Any
 
 import numpy as np
+import sklearn
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from workbench.engine.columns.offsets import offsets_of
+from workbench.engine.errors import ModelError
 from workbench.engine.models.budget import Deadline, limit_threads
 from workbench.engine.models.forests import make_nodes, round_down
 from workbench.engine.models.lesson import Fitted, Lesson, Settings
@@ -26,6 +29,7 @@ USUAL_DISTANCE, PATIENCE = 25, 1.5
 HIGHEST_RATE, ROUNDS_TO_TIME = 0.3, 4
 SECONDS_A_TREE_TO_READ = 3e-5
 CELLS_A_THREAD = 200_000
+ROUNDS_COMPARED, ROWS_COMPARED = 3, 64
 
 
 class _Supervisor:
@@ -72,10 +76,32 @@ class _Regressor(_Supervised, HistGradientBoostingRegressor):
 
 
 def fit_boosting(lesson: Lesson, settings: Settings, deadline: Deadline) -> Fitted:
-    booster, rounds = train_booster(lesson, settings, deadline)
-    member = lesson.member(_as_arrays(booster, rounds, lesson), booster._baseline_prediction)
+    try:
+        booster, rounds = train_booster(lesson, settings, deadline)
+        if not rounds or not _predicts_alike(booster, min(rounds, ROUNDS_COMPARED), lesson):
+            raise _unknown_release()
+        member = lesson.member(_as_arrays(booster, rounds, lesson), booster._baseline_prediction)
+    except (AttributeError, LookupError, TypeError) as error:
+        raise _unknown_release() from error
     rate = float(f"{booster.learning_rate:.2g}")
     return Fitted(member, settings | {"rounds": rounds, "rate": rate})
+
+
+def _predicts_alike(booster: Any, rounds: int, lesson: Lesson) -> bool:
+    """Whether the first rounds, as we read them, score some rows as scikit-learn does."""
+    terms = np.ascontiguousarray(lesson.terms[:: 1 + len(lesson.terms) // ROWS_COMPARED])
+    scores = np.zeros((len(terms), lesson.outputs))
+    _as_arrays(booster, rounds, lesson).add(terms, scores)
+    scores += lesson.spread(booster._baseline_prediction.ravel())
+    stages = booster.staged_decision_function if lesson.classes else booster.staged_predict
+    with limit_threads("openmp", 1):
+        expected = next(itertools.islice(stages(terms), rounds - 1, None))
+    return np.allclose(scores, lesson.spread(expected.reshape(len(terms), -1)))
+
+
+def _unknown_release() -> ModelError:
+    message = f"Gradient boosting does not work with scikit-learn {sklearn.__version__}."
+    return ModelError(message, hint="Upgrade Workbench, or name other `algorithms`.")
 
 
 def train_booster(lesson: Lesson, settings: Settings, deadline: Deadline) -> tuple[Any, int]:

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.errors import ModelError
+from workbench.engine.models import spellings
 from workbench.engine.models.inputs import (
     CATEGORY,
     FIRST_CODE,
@@ -17,14 +18,16 @@ from workbench.engine.models.inputs import (
     Input,
 )
 from workbench.engine.tables import coding, types
+from workbench.engine.tables.files.cells.dates import may_be_dates
 
 FEW_CATEGORIES, MOST_CATEGORIES = 32, 100_000
 # Text is an identifier when this share of the rows has a value of its own.
 OWN_VALUES = 0.95
 TEXTS_TRIED = 200
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|key|uuid)|rownames|unnamed: \d+)|.*[a-z](Id|ID)")
-_ISO_DATE = re.compile(r"\s*\d{4}-\d\d-\d\d")
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 CONSTANT, IDENTIFIER = "it never changes", "nearly every row has its own value"
+EITHER_ORDER = "its dates could have the day or the month first"
 
 
 def choose_inputs(table: pa.Table) -> tuple[tuple[Input, ...], np.ndarray, dict[str, str]]:
@@ -62,12 +65,15 @@ def _consider_categories(name: str, column: pa.ChunkedArray) -> tuple[Input, np.
     codes, values = coding.without_unused(coding.encode(column, name))
     counts = np.bincount(codes) * values.is_valid().to_numpy(zero_copy_only=False)
     is_unique = (counts == 1).sum() >= OWN_VALUES * counts.sum() > 0
-    if kind := _kind_spelt(name, values, is_unique):
-        with contextlib.suppress(ModelError):
-            found = Input(name, kind)
-            return found, found.read(pa.chunked_array([values]))[codes]
+    reason = IDENTIFIER
+    try:
+        if found := _input_spelt(name, values, is_unique):
+            with contextlib.suppress(ModelError):
+                return found, found.read(pa.chunked_array([values]))[codes]
+    except spellings.EitherOrder:
+        reason = EITHER_ORDER
     if is_unique:
-        return IDENTIFIER
+        return reason
     # Among many categories, one that occurs once teaches nothing.
     commonest = np.argsort(-counts, kind="stable")[:MOST_CATEGORIES]
     kept = np.sort(commonest[counts[commonest] > (len(values) > FEW_CATEGORIES)])
@@ -77,14 +83,28 @@ def _consider_categories(name: str, column: pa.ChunkedArray) -> tuple[Input, np.
     return found, renumbered.astype(float)[codes]
 
 
-def _kind_spelt(name: str, values: pa.Array, is_unique: bool) -> str | None:
-    """What text may really be: ISO dates, or amounts, as opposed to codes made of digits."""
+def _input_spelt(name: str, values: pa.Array, is_unique: bool) -> Input | None:
+    """What distinct texts may really be: dates, or amounts, as opposed to codes made of digits."""
     if types.normalise(values.type) != types.STRING:
         return None
-    texts = [text for text in values.drop_null()[:TEXTS_TRIED].to_pylist() if text.strip()]
-    if texts and all(map(_ISO_DATE.match, texts)):
-        return INSTANT
+    texts = spellings.without_gap_words(values).drop_null()
+    sample = texts[:TEXTS_TRIED]
+    if not len(sample):
+        return None
+    if all(map(_ISO_DATE.match, sample.to_pylist())):
+        return Input(name, INSTANT)
+    if may_be_dates(sample):
+        try:
+            return Input(name, INSTANT, dayfirst=spellings.read_dates(texts, None)[1])
+        except spellings.EitherOrder:
+            raise
+        except ValueError:
+            pass
     if _ID_NAME.fullmatch(name):
         return None
-    has_fractions = len(values) > FEW_CATEGORIES and any("." in text for text in texts)
-    return NUMBER if is_unique or has_fractions else None
+    return Input(name, NUMBER) if is_unique or has_fractions(texts) else None
+
+
+def has_fractions(texts: pa.Array) -> bool:
+    """Whether distinct texts, if they are numbers, are too many and too fine to be codes."""
+    return len(texts) > FEW_CATEGORIES and any("." in it for it in texts[:TEXTS_TRIED].to_pylist())

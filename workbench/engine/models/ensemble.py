@@ -9,7 +9,7 @@ import numpy as np
 
 from workbench.engine.columns import threads
 from workbench.engine.columns.kernels import kernel
-from workbench.engine.models.inputs import Input, with_calendar
+from workbench.engine.models.inputs import with_calendar
 from workbench.engine.models.scorers import Scorer
 from workbench.engine.models.terms import NANOSECONDS_A_TERM, Encoder
 
@@ -69,8 +69,9 @@ class Ensemble(NamedTuple):
         threads.run_all("Predicting", tasks, threads.MORSEL_ROWS * len(tasks))
         return answers
 
-    def answer_inputs(self, inputs: Sequence[Input], values: np.ndarray) -> np.ndarray:
-        return self.answer(with_calendar(inputs, values))
+    def answer_inputs(self, instants: list[int], values: np.ndarray) -> np.ndarray:
+        """For values without calendar parts. `instants` are the columns that have them."""
+        return self.answer(with_calendar(instants, values))
 
     def _add(self, values: np.ndarray, answers: np.ndarray) -> None:
         for member, share in zip(self.members, self.shares, strict=True):

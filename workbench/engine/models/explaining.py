@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from workbench.engine.jobs import current_job
 from workbench.engine.models.ensemble import Ensemble
-from workbench.engine.models.inputs import Input
+from workbench.engine.models.inputs import Input, instants_among
 
 BACKGROUND_ROWS = 32
 MOST_CELLS = 1 << 22
@@ -45,15 +45,15 @@ def _shuffle_columns(inputs: Sequence[Input], folds: Sequence[Tested], loss: Los
     random = np.random.default_rng(0)
     affordable = NANOSECONDS_TO_SHUFFLE / (len(inputs) * folds[0][0].cost)
     size = int(np.clip(affordable, *SHUFFLED_ROWS)) // len(folds) + 1
-    rises = np.zeros(len(inputs))
+    rises, instants = np.zeros(len(inputs)), instants_among(inputs)
     for done, (ensemble, values, truth) in enumerate(folds):
         rows = np.resize(random.permutation(len(values)), size)
         sample, truth = values[rows], truth[rows]
-        before = loss(truth, ensemble.answer_inputs(inputs, sample))
+        before = loss(truth, ensemble.answer_inputs(instants, sample))
         for at in range(len(inputs)):
             current_job().report("Weighing the columns", (done + at / len(inputs)) / len(folds))
             sample[:, at] = random.choice(values[:, at], size)
-            rises[at] += loss(truth, ensemble.answer_inputs(inputs, sample)) - before
+            rises[at] += loss(truth, ensemble.answer_inputs(instants, sample)) - before
             sample[:, at] = values[rows, at]
     rises /= len(folds)
     gains = np.maximum(rises, 0)

@@ -1,11 +1,12 @@
-"""Raw columns, or one row of raw values, as a matrix of floats with NaN for a gap."""
+"""Raw columns as a matrix of floats, with NaN for a gap."""
 
+import contextlib
 import datetime
 import decimal
 import functools
 import math
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.errors import ModelError, suggest
+from workbench.engine.models import spellings
 from workbench.engine.tables import coding, types
 
 NUMBER, INSTANT, CATEGORY = KINDS = ("number", "instant", "category")
@@ -23,18 +25,23 @@ UNKNOWN, GAP, FIRST_CODE = 0, 1, 2
 CALENDAR = ("month", "weekday", "hour", "day", "day_of_year")
 TICKS_A_SECOND = {"us": 1e6, "ns": 1e9}
 DAY = 86_400
+MISSING_NAMED = 5
 EPOCH = datetime.datetime(1970, 1, 1)
 _EXPECTED = {NUMBER: "numbers", INSTANT: "dates or timestamps", CATEGORY: "categories"}
 
 
 @dataclass(frozen=True)
 class Input:
-    """A column that a model reads. Instants become seconds on the clock of `zone`."""
+    """A column that a model reads. Instants become seconds on the clock of `zone`.
+
+    `dayfirst` is the order of day and month in the text that the model learnt from, if it showed.
+    """
 
     name: str
     kind: str
     categories: tuple[str, ...] = ()
     zone: str | None = None
+    dayfirst: bool | None = None
 
     def read(self, column: pa.ChunkedArray) -> np.ndarray:
         column = coding.plain(column)
@@ -48,7 +55,7 @@ class Input:
         except pa.ArrowInvalid:
             # Text that Arrow does not parse may be blank or spelt otherwise. If not, it is named.
             codes, texts = coding.encode(column, self.name)
-            return np.array([self.read_one(text) for text in texts.to_pylist()], float)[codes]
+            return self._read_spellings(texts)[codes]
 
     def read_one(self, value: Any) -> float:
         if type(value) is float and self.kind == NUMBER:
@@ -58,9 +65,12 @@ class Input:
         try:
             if self.kind == CATEGORY:
                 return self._codes.get(_as_text(value), UNKNOWN)
-            if isinstance(value, str) and not value.strip():
+            if isinstance(value, str) and value.strip() in spellings.GAP_WORDS:
                 return math.nan
             return _as_number(value) if self.kind == NUMBER else self._as_seconds(value)
+        except spellings.EitherOrder:
+            message = f"In `{self.name}`, {value!r:.40} could have the day or the month first."
+            raise ModelError(message, hint="Write it like 2026-01-31, or pass a date.") from None
         except TypeError, ValueError, OverflowError:
             raise self._refusal(f"{value!r:.40}") from None
 
@@ -71,6 +81,17 @@ class Input:
     @functools.cached_property
     def clock(self) -> datetime.tzinfo:
         return pa.scalar(0, pa.timestamp("s", self.zone or "UTC")).as_py().tzinfo
+
+    def _read_spellings(self, texts: pa.Array) -> np.ndarray:
+        """Distinct texts. All at once where they are spelt alike, and otherwise one by one."""
+        if texts.type == types.STRING:
+            with contextlib.suppress(ValueError):
+                cells = spellings.without_gap_words(texts)
+                if self.kind == NUMBER:
+                    return read_numbers(pa.chunked_array([cells]))
+                instants, _ = spellings.read_dates(cells, self.dayfirst)
+                return self._read_instants(pa.chunked_array([instants]))
+        return np.array([self.read_one(text) for text in texts.to_pylist()], float)
 
     def _read_codes(self, column: pa.ChunkedArray) -> np.ndarray:
         if not (column.type == types.STRING or types.is_number(column.type)):
@@ -90,8 +111,8 @@ class Input:
 
     def _as_seconds(self, value: Any) -> float:
         if isinstance(value, str):
-            value = datetime.datetime.fromisoformat(value.strip())
-        elif isinstance(value, np.datetime64):
+            value = spellings.read_date(value.strip(), self.dayfirst)
+        if isinstance(value, np.datetime64):
             value = pd.Timestamp(value)
         elif not isinstance(value, datetime.datetime):
             value = datetime.datetime.combine(value, datetime.time())
@@ -145,9 +166,11 @@ def require(names: Sequence[str], known: Sequence[str]) -> None:
     present = set(known)
     missing = [name for name in names if name not in present]
     if missing:
-        others = f", nor {len(missing) - 1:,} more that are needed" if missing[1:] else ""
+        named = ", ".join(f"`{name}`" for name in missing[:MISSING_NAMED])
+        more = f" and {len(missing) - MISSING_NAMED:,} more" if missing[MISSING_NAMED:] else ""
+        start = "There are no columns" if missing[1:] else "There is no column"
         hint = suggest(missing[0], map(str, known), "columns")
-        raise ModelError(f"There is no column `{missing[0]}`{others}.", hint=hint)
+        raise ModelError(f"{start} {named}{more}.", hint=hint)
 
 
 def read_table(inputs: Sequence[Input], table: pa.Table) -> np.ndarray:
@@ -160,18 +183,12 @@ def read_table(inputs: Sequence[Input], table: pa.Table) -> np.ndarray:
     return np.ascontiguousarray(columns.T)
 
 
-def read_row(inputs: Sequence[Input], row: Mapping[str, Any]) -> np.ndarray:
-    if not isinstance(row, Mapping | pd.Series):
-        raise ModelError(f"A row is a dict of column names and values, not {row!r:.40}.")
-    if not all(it.name in row for it in inputs):
-        row = {str(name): value for name, value in row.items()}
-        require([it.name for it in inputs], list(row))
-    return np.array([[it.read_one(row[it.name]) for it in inputs]], float)
+def instants_among(inputs: Sequence[Input]) -> list[int]:
+    return [at for at, it in enumerate(inputs) if it.kind == INSTANT]
 
 
-def with_calendar(inputs: Sequence[Input], values: np.ndarray) -> np.ndarray:
-    """The values, followed by each part in `CALENDAR` of all the instants. Parts count from 0."""
-    instants = [at for at, it in enumerate(inputs) if it.kind == INSTANT]
+def with_calendar(instants: list[int], values: np.ndarray) -> np.ndarray:
+    """The values, followed by each part in `CALENDAR` of those columns. Parts count from 0."""
     if not instants:
         return values
     seconds = values[:, instants]

@@ -33,9 +33,8 @@ def learn(source: Any, request: Request, budget: Budget) -> Model:
     fixed = _fixed_settings(problem, metric, request.polynomial)
     proposer = Proposer(_algorithms(request.algorithms, problem.classes), fixed, request.seed)
     search = Search(problem, splits, judge, proposer, budget)
-    search.run()
+    choice = search.run()
 
-    choice = judge.choose(search.trials)
     answers, predicted = judge.answer_unseen(search.trials)
     report = Report(
         metric=metric,
@@ -49,7 +48,7 @@ def learn(source: Any, request: Request, budget: Budget) -> Model:
     )
     algorithm = reporting.name_of(problem, list(choice.shares))
     background = explaining.background_of(problem.values[:, : len(problem.inputs)], request.seed)
-    fitted = search.finish(choice)
+    fitted = search.ensemble_of(choice)
     names = (request.target, algorithm, problem.inputs, labels)
     return Model(Parts(*names, choice.favour, fitted, background, report))
 

@@ -12,6 +12,7 @@ from workbench.engine.errors import LimitError, ModelError, count_of
 from workbench.engine.jobs import as_job, current_job
 from workbench.engine.models import explaining, inputs, metrics, saving, targets
 from workbench.engine.models.parts import Parts
+from workbench.engine.models.rows import RowReader
 from workbench.engine.tables.names import free_names
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
@@ -27,6 +28,7 @@ class Model:
         if not isinstance(parts, Parts):
             raise ModelError("A model comes from `wb.automl(...)` or `wb.Model.load(path)`.")
         self._parts = parts
+        self._rows, self._instants = RowReader(parts.inputs), inputs.instants_among(parts.inputs)
         labels, report = parts.labels, parts.report
         self.target, self.algorithm = parts.target, parts.algorithm
         self.features = tuple(it.name for it in parts.inputs)
@@ -72,7 +74,7 @@ class Model:
 
     def predict_one(self, row: Mapping[str, Any]) -> dict[str, Any]:
         """The prediction for a dict of raw values, with the keys of `schema`."""
-        answers = self._answer(inputs.read_row(self._parts.inputs, row))
+        answers = self._answer(self._rows.read(row))
         numbers = answers[0].tolist()
         if self.classes is None:
             return {"prediction": numbers[0]}
@@ -142,7 +144,7 @@ class Model:
         return opened.scan(names).read()
 
     def _answer(self, values: np.ndarray) -> np.ndarray:
-        return self._parts.ensemble.answer_inputs(self._parts.inputs, values)
+        return self._parts.ensemble.answer_inputs(self._instants, values)
 
     def _answer_table(self, table: pa.Table) -> np.ndarray:
         read = functools.partial(inputs.read_table, self._parts.inputs)

@@ -35,7 +35,8 @@ def prepare(
     if len(rows) < len(table):
         table = _take_in_order(table, rows)
     found, values, ignored = choosing.choose_inputs(table.select(features))
-    values, groups = inputs.with_calendar(found, values), _groups_of(table, request.by)
+    values = inputs.with_calendar(inputs.instants_among(found), values)
+    groups = _groups_of(table, request.by)
     return Problem(found, values, truth, classes, groups, times, request.seed), labels, ignored
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from workbench.engine.errors import ModelError
 from workbench.engine.models.checks import ensure, ensure_array, ensure_finite
 from workbench.engine.models.ensemble import Ensemble, Member
-from workbench.engine.models.inputs import KINDS, Input, with_calendar
+from workbench.engine.models.inputs import KINDS, Input, instants_among, with_calendar
 from workbench.engine.models.parts import Parts, Report
 from workbench.engine.models.scorers import Neighbours, Trees, Weights
 from workbench.engine.models.terms import Encoder
@@ -111,7 +111,7 @@ def _read_parts(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Parts:
     ensure_array(background, np.float64, (None, len(inputs)), "the background rows")
     ensure(background.size and outputs and manifest["members"], "empty parts")
 
-    sources = with_calendar(inputs, np.zeros((1, len(inputs)))).shape[1]
+    sources = with_calendar(instants_among(inputs), np.zeros((1, len(inputs)))).shape[1]
     members, shares = [], []
     for at, entry in enumerate(manifest["members"]):
         encoder = _read_arrays(archive, at, Encoder)
@@ -138,7 +138,9 @@ def _read_parts(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Parts:
 
 
 def _read_input(entry: dict[str, Any]) -> Input:
-    found = Input(str(entry["name"]), entry["kind"], tuple(entry["categories"]), entry["zone"])
+    name, categories = str(entry["name"]), tuple(entry["categories"])
+    found = Input(name, entry["kind"], categories, entry["zone"], entry.get("dayfirst"))
+    ensure(found.dayfirst in (None, True, False), "the order of day and month")
     ensure(found.kind in KINDS and found.clock is not None, "the columns")
     ensure(all(isinstance(text, str) for text in found.categories), "the categories")
     return found

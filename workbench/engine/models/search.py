@@ -25,6 +25,8 @@ MOST_DENSE_CELLS = 30_000_000
 MOST_KEPT_CELLS = 50_000_000
 # A last fit is usually quicker than its trial suggests, which also encoded and predicted.
 REFIT_OPTIMISM = 1.3
+# If the last fits leave more of the budget than this, the search goes on.
+SPARE_SHARE = 0.03
 
 
 class Search:
@@ -42,6 +44,7 @@ class Search:
         self._problem, self._folds, self._judge = problem, folds, judge
         self._proposer, self._budget = proposer, budget
         self._lessons: dict[tuple[int, int, str, bool], Lesson] = {}
+        self._last_fits: dict[Trial, Member] = {}
         self._rows = len(folds[-1].train)
         self._is_large = problem.effort * len(folds) > budget.seconds / FEWEST_FITS
         self._is_large &= self._rows > 2 * FEWEST_SAMPLED
@@ -49,8 +52,29 @@ class Search:
         self._refits = not self._is_large or problem.times is not None or len(folds) > 1
         self._reserve = self._seconds_to_choose = self._reserved_at = 0.0
 
-    def run(self) -> None:
-        finalists = self._search_sample() if self._is_large else []
+    def run(self) -> Choice:
+        budget = self._budget
+        self._search(self._search_sample() if self._is_large else [])
+        choice = self._judge.choose(self.trials)
+        self._refit(choice)
+        while budget.left - self._seconds_to_report() > budget.seconds * SPARE_SHARE:
+            count, self._reserve = len(self.trials), self._seconds_to_report()
+            self._search([])
+            if len(self.trials) == count:
+                break
+            later = self._judge.choose(self.trials)
+            if not self._refit(later):
+                # A model whose members have seen all rows beats a slightly better score.
+                del self.trials[count:]
+                break
+            choice = later
+        return choice
+
+    def ensemble_of(self, choice: Choice) -> Ensemble:
+        members = [self._last_fits[trial] for trial in choice.shares]
+        return Ensemble(members, list(choice.shares.values()))
+
+    def _search(self, finalists: list[Candidate]) -> None:
         while size := self._rows_in_time():
             candidate = finalists.pop(0) if finalists else self._propose()
             if candidate is None:
@@ -60,25 +84,34 @@ class Search:
                 seconds = min(seconds, self._budget.seconds * TRIAL_SHARE)
             self._try(candidate, size, seconds)
 
-    def finish(self, choice: Choice) -> Ensemble:
-        """Members for which no time is left stay as their last fold fitted them."""
+    def _refit(self, choice: Choice) -> bool:
+        """Whether there was time for all members. The others stay as their last fold left them."""
         self._lessons.clear()
         self._budget.stage = "Fitting the best to all rows"
+        wanted = {trial: self._seconds_to_refit(trial) for trial in choice.shares}
+        lacking = sum(map(bool, wanted.values()))
         pending: dict[Trial, float] = {}
-        for trial in choice.shares:
-            needed = self._seconds_to_refit(trial)
-            if needed and sum(pending.values()) + needed < self._budget.left * REFIT_OPTIMISM:
+        for trial, needed in wanted.items():
+            self._last_fits.setdefault(trial, trial.members[-1])
+            if needed and sum(pending.values()) + needed < self._seconds_left() * REFIT_OPTIMISM:
                 pending[trial] = needed
-        members = {trial: trial.members[-1] for trial in choice.shares}
         everything = Fold(np.arange(len(self._problem.truth)), np.empty(0, np.int64))
         for trial in list(pending):
-            seconds = self._budget.left * pending[trial] / sum(pending.values())
+            seconds = self._seconds_left() * pending[trial] / sum(pending.values())
             if seconds * 2 > pending.pop(trial):
                 candidate = Candidate(trial.candidate.algorithm, trial.settled)
                 fitted = self._fit(candidate, everything, len(everything.train), seconds)
                 if _is_complete(fitted, trial):
-                    members[trial] = fitted.member
-        return Ensemble(list(members.values()), list(choice.shares.values()))
+                    self._last_fits[trial] = fitted.member
+                    lacking -= 1
+        return not lacking
+
+    def _seconds_to_report(self) -> float:
+        """The scores need a choice for each block."""
+        return len(self.trials[0].losses) * self._seconds_to_choose
+
+    def _seconds_left(self) -> float:
+        return self._budget.left - self._seconds_to_report()
 
     def _search_sample(self) -> list[Candidate]:
         budget = self._budget
@@ -128,7 +161,7 @@ class Search:
         return float(len(self._problem.truth) / rows)
 
     def _seconds_to_refit(self, trial: Trial) -> float:
-        is_refitted = self._refits and trial.rows == self._rows
+        is_refitted = self._refits and trial.rows == self._rows and trial not in self._last_fits
         return is_refitted * trial.seconds / len(self._folds) * self._growth()
 
     def _try(self, candidate: Candidate, size: int, seconds: float) -> None:
@@ -158,7 +191,7 @@ class Search:
     def _take_stock(self) -> None:
         """Free what cannot be chosen, and set aside the time that finishing would take now."""
         budget = self._budget
-        for trial in set(self.trials).difference(self._judge.pool(self.trials)):
+        for trial in set(self.trials).difference(self._judge.pool(self.trials), self._last_fits):
             trial.members.clear()
         if budget.spent - self._reserved_at > 10 * self._seconds_to_choose:
             started = budget.spent
@@ -166,8 +199,7 @@ class Search:
             self._reserved_at = budget.spent
             self._seconds_to_choose = self._reserved_at - started
             refits = min(sum(map(self._seconds_to_refit, chosen)), budget.seconds * REFIT_SHARE)
-            choices = len(self.trials[0].losses) + 2
-            self._reserve = refits + choices * self._seconds_to_choose
+            self._reserve = refits + self._seconds_to_report() + 2 * self._seconds_to_choose
 
     def _fit(self, candidate: Candidate, fold: Fold, size: int, seconds: float) -> Fitted:
         deadline = Deadline(self._budget, seconds)

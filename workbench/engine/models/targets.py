@@ -1,5 +1,6 @@
 """The column to predict: whether it holds classes or numbers, and which rows have one."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.errors import ModelError, count_of
+from workbench.engine.models.choosing import has_fractions
 from workbench.engine.models.inputs import read_numbers
 from workbench.engine.models.metrics import CLASSIFICATION, REGRESSION
+from workbench.engine.models.spellings import without_gap_words
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.instants import name_rows
 
@@ -33,11 +36,11 @@ def read_target(given: pa.ChunkedArray, name: str, task: str | None) -> Target:
     if pa.types.is_nested(type) or (types.is_instant(type) and task != CLASSIFICATION):
         message = f"The target `{name}` holds {types.kind_of(type)}s, not numbers or classes."
         raise ModelError(message)
-    column = coding.plain(given)
+    column = _without_blanks(coding.plain(given))
+    if task is None and type == types.STRING and not is_category and _spells_amounts(column):
+        task = REGRESSION
     present = column.drop_null()
-    if len(present) < FEWEST_ROWS:
-        message = f"`{name}` has a value in {count_of(len(present), 'row')}."
-        raise ModelError(message, hint=f"Training needs at least {FEWEST_ROWS}.")
+    _require_rows(len(present), name)
     if task is None:
         is_amount = types.is_duration(type) or (types.is_number(type) and not _are_codes(present))
         task = REGRESSION if is_amount and not is_category else CLASSIFICATION
@@ -45,6 +48,7 @@ def read_target(given: pa.ChunkedArray, name: str, task: str | None) -> Target:
     labels = None
     if task == REGRESSION:
         rows, truth = truth_of(column, name, None)
+        _require_rows(len(rows), name)
     else:
         rows = np.flatnonzero(column.is_valid().to_numpy())
         codes, labels = coding.without_unused(coding.encode(present, name))
@@ -54,9 +58,35 @@ def read_target(given: pa.ChunkedArray, name: str, task: str | None) -> Target:
             hint = f"A model learns up to {MOST_CLASSES:,} classes, from several rows of each."
             raise ModelError(message, hint=hint)
     if truth.min() == truth.max():
-        message = f"`{name}` is always {present[0].as_py()!r:.40}, so there is nothing to learn."
+        message = (
+            f"`{name}` is always {column[rows[0]].as_py()!r:.40}, so there is nothing to learn."
+        )
         raise ModelError(message)
     return Target(rows, truth, labels)
+
+
+def _require_rows(count: int, name: str) -> None:
+    if count < FEWEST_ROWS:
+        message = f"`{name}` has a value in {count_of(count, 'row')}."
+        raise ModelError(message, hint=f"Training needs at least {FEWEST_ROWS}.")
+
+
+def _without_blanks(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An empty cell is a row that nobody labelled, and no class."""
+    if column.type != types.STRING:
+        return column
+    return pc.if_else(pc.equal(pc.utf8_trim_whitespace(column), ""), None, column)
+
+
+def _spells_amounts(column: pa.ChunkedArray) -> bool:
+    """Whether text holds numbers with fractions, or with too few rows each to be classes."""
+    texts = without_gap_words(pc.unique(column)).drop_null()
+    are_many = len(texts) > max(FEW_VALUES, len(column) / ROWS_A_CLASS)
+    if are_many or has_fractions(texts):
+        with contextlib.suppress(pa.ArrowInvalid):
+            texts.cast(types.FLOAT)
+            return True
+    return False
 
 
 def _are_codes(column: pa.ChunkedArray) -> bool:
@@ -79,7 +109,9 @@ def truth_of(
     column: pa.ChunkedArray, name: str, labels: pa.Array | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The rows that have a target, and their truth. Unseen classes are numbered after `labels`."""
-    column = coding.plain(column)
+    column = _without_blanks(coding.plain(column))
+    if labels is None and column.type == types.STRING:
+        column = without_gap_words(column)
     rows = np.flatnonzero(column.is_valid().to_numpy())
     if not len(rows):
         raise ModelError(f"No row has a value of `{name}`.")
