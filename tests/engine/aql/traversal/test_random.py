@@ -105,6 +105,7 @@ def test_traversal(seed, monkeypatch):
     if seed % 4 < 2:  # as for a large table
         monkeypatch.setattr(vicinity, "FEWEST_EDGES", 0)
         monkeypatch.setattr(vicinity, "LARGEST_SHARE", 2)
+        monkeypatch.setattr(vicinity, "LARGEST_LAST_SHARE_OF_TEXT", 2)
     tables = random_tables(rng)
     direction, edge_list, directions = random_edge_list(rng)
     least = rng.randrange(3)

@@ -28,6 +28,8 @@ FEWEST_EDGES = 100_000
 MOST_PASSES = 10
 # The vicinity may hold this share of the edges.
 LARGEST_SHARE = 0.03
+# Text is so slow to index that a larger vicinity still pays, once no further pass is needed.
+LARGEST_LAST_SHARE_OF_TEXT = 0.2
 SIEVE_BITS = 22
 _MIXER = -0x61C8864680B583EB
 
@@ -102,26 +104,37 @@ def is_searchable(edges: Sequence[Table], start: pa.Array) -> bool:
 def edges_near(
     edges: Sequence[Table], ways: Sequence[int], start: pa.Array, depth: int
 ) -> tuple[list[Table], pa.Array] | None:
-    """The edges within a depth, and their vertices. None if they are many or far."""
+    """The edges within a depth, and their vertices with repeats. None if they are many or far."""
     ends = [[plain(table.column(name)) for name in table.keys] for table in edges]
     rows: list[list[np.ndarray]] = [[np.empty(0, np.int64)] for _ in edges]
-    room = LARGEST_SHARE * sum(map(len, edges))
+    total, taken = sum(map(len, edges)), 0
     seen = frontier = start
     for passes in range(depth):
         if not len(frontier):
             break
         if passes == MOST_PASSES:
             return None
+        is_last = passes == depth - 1
+        share = (
+            LARGEST_LAST_SHARE_OF_TEXT if is_last and start.type == types.STRING else LARGEST_SHARE
+        )
         reached = []
         for (tails, heads), way, found in zip(ends, ways, rows, strict=True):
             for one_way, near, far in ((FORWARD, tails, heads), (BACKWARD, heads, tails)):
                 if way & one_way:
                     found.append(rows_among(near, frontier))
-                    if (room := room - len(found[-1])) < 0:
+                    if (taken := taken + len(found[-1])) > share * total:
                         return None
                     reached += far.take(found[-1]).chunks
-        distinct = pa.chunked_array(reached, start.type).unique().drop_null()
-        frontier = distinct.filter(pc.invert(pc.is_in(distinct, seen)))
+        frontier = pa.chunked_array(reached, start.type).combine_chunks().drop_null()
+        if not is_last:
+            distinct = frontier.unique()
+            frontier = distinct.filter(pc.invert(pc.is_in(distinct, seen)))
         seen = pa.concat_arrays([seen, frontier])
-    pairs = zip(edges, rows, strict=True)
-    return [table.only(np.unique(np.concatenate(found))) for table, found in pairs], seen
+    return [table.only(_each_once(found)) for table, found in zip(edges, rows, strict=True)], seen
+
+
+def _each_once(parts: Sequence[np.ndarray]) -> np.ndarray:
+    """The parts are sorted, so merging them is much faster than `np.unique`."""
+    rows = np.sort(np.concatenate(parts), kind="stable")
+    return rows[np.diff(rows, prepend=-1) > 0]
