@@ -131,7 +131,7 @@ def test_what_cannot_be_registered_leaves_nothing(registry):
     class Unsaved(wb.Backend):
         features, run = ("a",), None
 
-    with pytest.raises(wb.ModelError, match="A dict cannot be registered"):
+    with pytest.raises(wb.ModelError, match="type dict cannot be registered"):
         registry.register("m", {})
     with pytest.raises(wb.ModelError, match="cannot be kept on disk"):
         registry.register("m", Unsaved())

@@ -9,6 +9,9 @@ CASES = """
 [PERSON Anna Berger] of [ORGANIZATION Kelto Ltd] met Dr. [PERSON Okafor] in [LOCATION New York].
 [ORGANIZATION Kelto Inc.] hired [PERSON Tom Zielke], and [PERSON Zielke]'s team is new.
 We like [ORGANIZATION Kelto], or [ORGANIZATION Kelto Ltd] in full.
+She works for [ORGANIZATION Initech], and the CEO of [ORGANIZATION Globex] said no.
+They acquired [ORGANIZATION Zentrix] from [ORGANIZATION Harbor Energy].
+He works for [PERSON Anna] as Director of Sales.
 The [ORGANIZATION Bank of Ireland] pays [MONEY $1.2 million] now.
 It was [MONEY 300 euros] on [DATE March 3rd, 2024].
 Call [PHONE +44 20 7946 0958] or [PHONE (212) 555-0147] at [TIME 3:30 pm] on [DATE 2024-05-06].

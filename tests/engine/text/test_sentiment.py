@@ -57,11 +57,25 @@ def test_a_negation_stops_at_punctuation_and_stretched_words_count():
         ("Sieht schön aus, aber war sofort kaputt", -1),
         ("Furchtbar nette Leute", 1),
         ("Schoene Gruesse und vielen Dank", 1),
+        ("Stress pur", -1),
+        ("Not am Mann", 0),
         ("Das war es dann 👎", -1),
     ],
 )
 def test_german(text, sign):
     assert np.sign(scores(text)) == sign
+
+
+def test_words_of_both_languages_are_german_unless_spelt_as_english():
+    for text in ("Super Service", "Top Hotel", "Chaos pur"):
+        assert scores(text) == scores(text, language="de") != scores(text, language="en")
+    for text in ("Super service", "Bad Service", "Total chaos"):
+        assert scores(text) == scores(text, language="en") != scores(text, language="de")
+
+
+@pytest.mark.parametrize("language", ["en", "de"])
+def test_emoji_whose_names_say_nothing(language):
+    assert np.sign(scores("👍", "👎", "😡", "🤮", language=language)).tolist() == [1, -1, -1, -1]
 
 
 def test_other_languages_get_null_and_emoticons_need_none():

@@ -1,5 +1,6 @@
 """Sources, the shapes of results, errors, and the query functions."""
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -20,6 +21,23 @@ ROWS = {"row": [7, 8, 9, 10], "body": ["Anna must pay $5", None, "Sehr gut", "An
 def test_any_source(make, analysis):
     found, expected = (wb.Text(it(ROWS), "body", keep="body") for it in (make, pa.table))
     assert getattr(found, analysis)().to_list() == getattr(expected, analysis)().to_list()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [list, pd.Series, pl.Series, pa.array, np.array],
+    ids=["list", "pandas", "polars", "arrow", "numpy"],
+)
+@pytest.mark.parametrize("texts", [["good", None], [None] * 200 + ["good"], [None], []])
+def test_texts_without_a_table(make, texts):
+    found = wb.Text(make(texts)).sentiment().to_arrow()["sentiment"].to_pylist()
+    assert found == [it and 0.4404 for it in texts]
+    assert len(wb.LLM().sentiment(make(texts), preview=True).to_list()) == texts.count("good")
+
+
+def test_nan_is_a_missing_text():
+    for source in (pd.DataFrame({"text": [np.nan]}), [np.nan]):
+        assert wb.Text(source).sentiment().to_list()[0]["sentiment"] is None
 
 
 def test_results_join_back():

@@ -160,7 +160,7 @@ class LLM:
     def sentiment(
         self,
         source: Any,
-        column: str,
+        column: str | None = None,
         *,
         hide: str | Sequence[str] = (),
         top: int | None = None,

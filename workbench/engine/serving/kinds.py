@@ -36,7 +36,7 @@ def kind_of(model: Any) -> str:
     if isinstance(model, _automl_model()):
         return AUTOML
     raise ModelError(
-        f"A {type(model).__name__} cannot be registered.",
+        f"A value of type {type(model).__name__} cannot be registered.",
         hint="Use `wb.automl`, `wb.OnnxModel`, `wb.TensorFlowServing` or your own `wb.Backend`.",
     )
 

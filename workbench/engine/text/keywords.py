@@ -10,8 +10,9 @@ from workbench.engine.columns.kernels import kernel
 from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.text import lemmas
 from workbench.engine.text.corpus import Corpus, Findings
+from workbench.engine.text.matching import matches
 from workbench.engine.text.scanner import WORD
-from workbench.engine.text.tokens import fold, matches, ranges, without_possessive
+from workbench.engine.text.tokens import fold, ranges, without_possessive
 
 # Up to this many keywords, picking the best again and again beats sorting.
 FEW = 16

@@ -13,16 +13,10 @@ import pyarrow.compute as pc
 from workbench.engine.errors import TextError
 from workbench.engine.jobs import current_job
 from workbench.engine.text import wordlists
+from workbench.engine.text.matching import matches_among, matches_beyond_ascii
 from workbench.engine.text.scanner import WORD
 from workbench.engine.text.sentiment import lexicons
-from workbench.engine.text.tokens import (
-    Tokens,
-    WordTable,
-    matches,
-    matches_beyond_ascii,
-    ranges,
-    strings,
-)
+from workbench.engine.text.tokens import Tokens, WordTable, ranges, strings
 
 NO_LANGUAGE = ""
 # Evidence for English is positive, and for German negative.
@@ -81,7 +75,9 @@ def detect(tokens: Tokens) -> np.ndarray:
     is_foreign = matches_beyond_ascii(tokens.words, _OTHER_SCRIPT)
     markers[is_foreign] = _OTHER
     # A single letter may be an emoticon's, and digits make a word a product's code.
-    is_word = (tokens.word_kinds == WORD) & (is_foreign | matches(tokens.folded, r"^(\D\D+|i)$"))
+    is_plain = pc.ascii_is_alpha(tokens.words).to_numpy(zero_copy_only=False) & (tokens.sizes > 1)
+    is_spelt = is_plain | matches_among(tokens.folded, ~is_plain, r"^(\D\D+|i)$")
+    is_word = (tokens.word_kinds == WORD) & (is_foreign | is_spelt)
     kinds = np.array([_ENGLISH, _GERMAN, _OTHER, _ENGLISH_HINT, _GERMAN_HINT], np.int8)
     counts = tokens.count(np.column_stack([is_word, (markers * is_word)[:, None] == kinds]))
     words, english, german, other, english_hints, german_hints = counts
@@ -98,7 +94,10 @@ def detect(tokens: Tokens) -> np.ndarray:
     if not len(unsure):
         return found
     evidence, known = _consult_dictionaries(tokens, unsure, is_word)
-    found[unsure] = np.where(evidence < 0, "de", "en")
+    # Where both languages have all the words, as in "Super Service", the German list is the safe
+    # one: it rates only what German has borrowed, and never reads "Bad" or "Not" as English.
+    is_tied = (evidence == 0) & (known == words[unsure]) & (known > 1)
+    found[unsure] = np.where((evidence < 0) | is_tied, "de", "en")
     own = np.maximum(english, german)[unsure]
     # Unknown words are mostly names, so a stop word or two clear words outweigh a few of them.
     has_unknowns = (known * 3 <= words[unsure] * 2) & (
@@ -136,6 +135,7 @@ def _consult_dictionaries(
 class _Judge:
     def __init__(self) -> None:
         self._markers, self._homographs = _markers(), wordlists.listed("de", "homographs")
+        self._natives = wordlists.listed("de", "natives")
         self._english, self._german = wordlists.dictionary("en"), wordlists.dictionary("de")
         self._english_moods, self._german_moods = lexicons.english(), lexicons.german()
         self._english_stops, self._german_stops = stop_words()["en"], stop_words()["de"]
@@ -144,6 +144,8 @@ class _Judge:
         """NaN for a word that neither language has."""
         if marker := self._markers.get(word):
             return {_ENGLISH: STOP_WORD, _GERMAN: -STOP_WORD, _OTHER: np.nan}[marker]
+        if word in self._natives:
+            return -DICTIONARY_WORD
         leans_english = word in self._english_moods or word in self._english_stops
         leans_german = word in self._german_moods or word in self._german_stops
         if word in self._homographs:
@@ -155,7 +157,7 @@ class _Judge:
         is_german = leans_german or self._german.get(noun) or self._german.get(word)
         if is_english and is_german:
             # German has borrowed many English nouns, but writes them with a capital.
-            lacks_capital = is_lower and not leans_german and not self._german.get(word)
+            lacks_capital = is_lower and not self._german.get(word)
             lean = leans_english - leans_german + lacks_capital / 2
             return LEANING * lean * (1.5 if lean < 0 else 1)
         if is_english or is_german:

@@ -5,8 +5,9 @@ import numpy as np
 from workbench.engine.columns.kernels import kernel
 from workbench.engine.text import wordlists
 from workbench.engine.text.languages import stop_words
+from workbench.engine.text.matching import matches
 from workbench.engine.text.scanner import GLUED, NEW_LINE, NEW_PARAGRAPH
-from workbench.engine.text.tokens import Tokens, matches
+from workbench.engine.text.tokens import Tokens
 
 _DOT, _END, _WIDE_END, _CLOSER, _SHORT, _DOTTED, _ORDINAL, _OPENER, _BULLET, _LOWER = (
     1 << bit for bit in range(10)

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.errors import TextError, count_of, suggest
 from workbench.engine.jobs import as_job
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.names import free_names
 from workbench.engine.tables.result import Result
-from workbench.engine.tables.sources import as_source
 from workbench.engine.tables.storage import normalise_column
 from workbench.engine.text import keywords, pretrained
 from workbench.engine.text.corpus import Corpus, Findings
@@ -20,6 +20,7 @@ from workbench.engine.text.entities.learnt import entities_by_model
 from workbench.engine.text.listing import token_rows
 from workbench.engine.text.modality.finding import modalities
 from workbench.engine.text.sentiment.scores import sentiment
+from workbench.engine.text.sources import open_texts
 from workbench.engine.text.summaries import summaries
 
 type Names = str | Sequence[str] | None
@@ -46,13 +47,7 @@ class Text:
         language: str | None = None,
         keep: Names = None,
     ) -> None:
-        if isinstance(source, list | tuple) and any(isinstance(it, str) for it in source[:100]):
-            source = [{column or "text": it} for it in source]
-        opened = as_source(source)
-        if column is None and len(opened.names) != 1:
-            hint = f"The columns are: {', '.join(opened.names[:20])}."
-            raise TextError("Name the column that holds the texts.", hint=hint)
-        self.column = str(opened.names[0] if column is None else column)
+        opened, self.column = open_texts(source, column, TextError)
         self._kept = _columns(keep, "keep", opened.names)
         _columns(self.column, "column", opened.names)
         self._shown = list(opened.names) if keep is None else self._kept
@@ -167,7 +162,9 @@ def _columns(given: Any, option: str, known: Sequence[str]) -> list[str]:
 
 
 def _texts(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
-    if column.null_count == len(column):
+    # pandas makes floats of a column that has only gaps.
+    is_float = pa.types.is_floating(column.type)
+    if column.null_count == len(column) or (is_float and pc.all(pc.is_nan(column)).as_py()):
         return pa.chunked_array([pa.nulls(len(column), types.STRING)])
     type = types.normalise(column.type)
     if type != types.STRING:

@@ -16,6 +16,7 @@ from workbench.engine.tables import types
 from workbench.engine.text import characters, scanner
 
 BYTES_A_TASK = 1 << 19
+LOOKUP_COST = 2
 
 
 def ranges(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
@@ -41,18 +42,11 @@ class WordTable:
 
     def of(self, words: pa.Array) -> np.ndarray:
         """0 for a word that is not in the table."""
+        # Arrow hashes the whole table on each call, which takes longer than a few lookups do.
+        if len(words) * LOOKUP_COST < len(self._words):
+            found = map(self.numbers.get, strings(words), itertools.repeat(0))
+            return np.fromiter(found, self._values.dtype, len(words))
         return self._values[pc.index_in(words, self._words).fill_null(-1).to_numpy()]
-
-
-def matches(words: pa.Array, pattern: str) -> np.ndarray:
-    return pc.match_substring_regex(words, pattern).to_numpy(zero_copy_only=False)
-
-
-def matches_beyond_ascii(texts: pa.Array, pattern: str) -> np.ndarray:
-    """Faster, for a pattern that ASCII text never matches."""
-    found = ~pc.string_is_ascii(texts).to_numpy(zero_copy_only=False)
-    found[found] = matches(texts.filter(found), pattern)
-    return found
 
 
 def fold(words: pa.Array) -> pa.Array:

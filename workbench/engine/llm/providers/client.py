@@ -78,7 +78,8 @@ class Client:
             reason = f"No answer came within {self._timeout:g} s."
             return Failure(reason, Scope.MOMENT, hint="A slow model needs a larger `timeout`.")
         except library.APIConnectionError as error:
-            reason = f"The connection failed: {quote(error.__cause__ or error, provider)}."
+            cause = quote(error.__cause__ or error, provider).removesuffix(".")
+            reason = f"The connection failed: {cause}."
             return Failure(reason, Scope.MOMENT, hint="Check `url=`, and that the server is up.")
         content = raw.http_response.content
         return read_reply(content, provider, is_message=provider.name == ANTHROPIC)

@@ -16,7 +16,7 @@ from workbench.engine.llm.tasks.redaction import Names, people_in, redact
 from workbench.engine.process.events import one_or_many
 from workbench.engine.process.loading.columns import USUAL_NAMES
 from workbench.engine.tables import coding, types
-from workbench.engine.tables.sources import as_source
+from workbench.engine.text.sources import open_texts
 
 _SIGNS = {"negative": -1, "positive": 1}
 TASK = Task(
@@ -41,14 +41,14 @@ _PERSONAL_COLUMN = re.compile(
 )
 
 
-def inquire(table: Any, column: str, hide: str | Sequence[str]) -> Inquiry:
-    source = as_source(table)
+def inquire(table: Any, column: str | None, hide: str | Sequence[str]) -> Inquiry:
+    source, column = open_texts(table, column, LLMError)
     hidden_columns = one_or_many(hide)
     for name in (column, *hidden_columns):
         require_column(source, name)
     facts = source.to_arrow()
     type = types.normalise(facts[column].type)
-    if type not in (types.STRING, types.NULL):
+    if type != types.STRING and coding.plain(facts[column]).null_count < len(facts):
         raise LLMError(f"The column `{column}` holds {types.kind_of(type)}s, not text.")
     codes, texts = coding.encode(facts[column], column)
     texts = texts.cast(types.STRING)

@@ -5,13 +5,12 @@ import zoneinfo
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from workbench.engine.tables import types
 from workbench.engine.text import scanner, wordlists
 from workbench.engine.text.corpus import Corpus
 from workbench.engine.text.languages import stop_words
-from workbench.engine.text.tokens import Tokens, WordTable, matches, strings
+from workbench.engine.text.matching import matches
+from workbench.engine.text.tokens import Tokens, WordTable, strings
 
 _DAY, _MONTH = r"(0?[1-9]|[12]\d|3[01])", r"(0?[1-9]|1[0-2])"
 _YEAR, _CLOCK = r"(1[89]|2[01])\d\d", r"([01]?\d|2[0-4]):[0-5]\d(:[0-5]\d(\.\d+)?)?"
@@ -50,7 +49,7 @@ BITS = {
     name: 1 << bit
     for bit, name in enumerate([*_NUMERIC, *_CAPITALISED, *_LISTED, *_DERIVED, *_POSITIONAL])
 }
-_NEVER_NAMES = ("title", "role", "greeting", "legal", "firm", "weekday", "opener", "currency")
+_NEVER_NAMES = ("title", "role", "greeting", "legal", "firm", "weekday", "currency")
 # A longer word that the German dictionary lacks is most likely a compound.
 LONGEST_UNKNOWN_NAME = 9
 _STARTS_PHRASE, _IN_PHRASE = 1, 2
@@ -92,6 +91,12 @@ def _listed() -> WordTable:
 
 
 @functools.cache
+def _common_words() -> WordTable:
+    words = stop_words()["en"] | stop_words()["de"] | wordlists.listed("entities", "openers")
+    return WordTable(dict.fromkeys(words, True), bool)
+
+
+@functools.cache
 def _phrase_roles() -> WordTable:
     roles: dict[str, int] = {}
     for first, second, *_ in (name.split() for name in _known_names() if " " in name):
@@ -116,8 +121,7 @@ def _of_words(tokens: Tokens, has_digit: np.ndarray) -> np.ndarray:
     classes[~is_capital] &= ~(BITS["place"] | BITS["company"] | BITS["given"] | BITS["legal"])
     classes[tokens.among(["plc", "e.v.", "ggmbh"])] |= BITS["legal"]
 
-    stops = pa.array([*stop_words()["en"], *stop_words()["de"]], types.STRING)
-    is_stop = pc.is_in(tokens.bare, stops).to_numpy(zero_copy_only=False)
+    is_stop = _common_words().of(tokens.bare)
     excluded = sum(BITS[name] for name in (*_NEVER_NAMES, "initial"))
     classes[is_capital & ~is_stop & ~has_digit & (classes & excluded == 0)] |= BITS["name"]
     return classes

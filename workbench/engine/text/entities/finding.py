@@ -12,7 +12,8 @@ from workbench.engine.text import wordlists
 from workbench.engine.text.corpus import Corpus, Findings
 from workbench.engine.text.entities.classes import BITS, classify
 from workbench.engine.text.entities.patterns import Patterns
-from workbench.engine.text.tokens import Tokens, matches
+from workbench.engine.text.matching import matches
+from workbench.engine.text.tokens import Tokens
 
 NAMES = ("PERSON", "ORGANIZATION", "LOCATION")
 TYPES = (*NAMES, "DATE", "TIME", "MONEY", "EMAIL", "URL", "PHONE")

@@ -24,7 +24,7 @@ from workbench.engine.text.sentiment.pieces import (
     spellings,
     stripped,
 )
-from workbench.engine.text.tokens import WordTable, fold, matches
+from workbench.engine.text.tokens import WordTable, fold
 
 _NAMED = ("no", "or nor", "kind", "of", "least", "at very", "never", "so this", "without", "doubt")
 _NO, _OR, _KIND, _OF, _LEAST, _AT, _NEVER, _SO, _WITHOUT, _DOUBT = (1 << it for it in range(10))
@@ -157,7 +157,8 @@ def score(texts: pa.Array, lexicon: WordTable) -> np.ndarray:
     written = pc.if_else(pc.greater(pc.utf8_length(bare), 2), bare, pieces.words)
     words = spellings(fold(written), lexicon.numbers)
     valences, boosts = lexicon.of(words), _BOOSTERS.of(words)
-    roles = _roles().of(words) | _RATED * (valences != 0) | _NEGATES * matches(words, "n't")
+    roles = _roles().of(words) | _RATED * (valences != 0)
+    roles |= _NEGATES * pc.match_substring(words, "n't").to_numpy(zero_copy_only=False)
     roles |= _UPPER * pc.utf8_is_upper(written).to_numpy(zero_copy_only=False)
     roles |= _ENDS_CLAUSE * ends_clause(pieces.words)
     codes, sums = pieces.codes, np.empty(len(texts))

@@ -72,6 +72,8 @@ def emoticons() -> dict[str, float]:
 @functools.cache
 def emoji_in_words() -> dict[int, str]:
     names = {ord(sign): f" {name} " for sign, name in vader().emojis.items() if len(sign) == 1}
+    for word, signs in wordlists.groups("en", "emoji").items():
+        names |= dict.fromkeys(map(ord, signs), f" {word} ")
     return names | {0x2019: "'", 0xFE0F: ""}
 
 
@@ -81,5 +83,4 @@ def emoji_as_emoticons() -> dict[int, str]:
         valence = sum(vader().lexicon.get(word, 0) for word in name.split())
         return " :) " if valence > 0 else " :( " if valence < 0 else " "
 
-    thumbs = {ord("\N{THUMBS UP SIGN}"): " :) ", ord("\N{THUMBS DOWN SIGN}"): " :( "}
-    return {point: emoticon(name) for point, name in emoji_in_words().items()} | thumbs
+    return {point: emoticon(name) for point, name in emoji_in_words().items()}

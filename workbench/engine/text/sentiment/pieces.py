@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.text.matching import matches_among, matches_beyond_ascii, may_have_triples
 from workbench.engine.text.sentiment.lexicons import unstretched
-from workbench.engine.text.tokens import Tokens, matches, matches_beyond_ascii, strings
+from workbench.engine.text.tokens import Tokens, strings
 
 # VADER's constants (Hutto and Gilbert, 2014).
 BOOST, CAPITALS, NEGATION = 0.293, 0.733, -0.74
@@ -16,6 +17,7 @@ BEFORE_CONTRAST, AFTER_CONTRAST = 0.5, 1.5
 _EXCLAMATION, _QUESTION, _MANY_QUESTIONS, _SATURATION = 0.292, 0.18, 0.96, 15
 
 _MAY_BE_EMOJI = r"[\x{A9}\x{AE}\x{2019}\x{203C}-\x{3299}\x{1F000}-\x{1FAFF}]"
+_CLAUSE_END = r"([.,;:!?\x{2013}][[:punct:]\x{201C}\x{201D}]*|^-+)$"
 _TRIPLE = "|".join(letter * 3 for letter in string.ascii_lowercase)
 _PUNCTUATION = string.punctuation + "\u201c\u201d\u201e\u00ab\u00bb\u2026"
 
@@ -34,13 +36,14 @@ def stripped(pieces: pa.Array) -> pa.Array:
 
 def spellings(words: pa.Array, known: Container[str]) -> pa.Array:
     """The words, with "gooood" as "good"."""
-    is_stretched = pc.match_substring_regex(words, _TRIPLE)
+    is_stretched = pa.array(matches_among(words, may_have_triples(words), _TRIPLE))
     plain = [unstretched(word, known) for word in strings(words.filter(is_stretched))]
     return pc.replace_with_mask(words, is_stretched, pa.array(plain, words.type))
 
 
 def ends_clause(pieces: pa.Array) -> np.ndarray:
-    return matches(pieces, r"([.,;:!?\x{2013}][[:punct:]\x{201C}\x{201D}]*|^-+)$")
+    has_signs = ~pc.ascii_is_alnum(pieces).to_numpy(zero_copy_only=False)
+    return matches_among(pieces, has_signs, _CLAUSE_END)
 
 
 def scale(sums: np.ndarray, pieces: Tokens) -> np.ndarray:
