@@ -37,3 +37,10 @@ def test_ranking_by_another_metric(model):
     with pytest.raises(wb.ModelError, match="no metric `rmse`"):
         view.metric = "rmse"
     assert view.metric == "accuracy"
+
+
+def test_a_model_that_learnt_nothing_says_so(model):
+    rows = [{"x": row // 2, "y": row % 2} for row in range(100)]
+    useless = wb.automl(rows, "y", trials=1, algorithms="decision_tree")
+    assert "no better than the baseline" in ModelView(useless).static_text()
+    assert "no better" not in ModelView(model).static_text()

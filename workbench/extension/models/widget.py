@@ -44,10 +44,11 @@ class ModelView(View):
             ]
             for row in ranked[: MOST_LISTED if self.expanded else ROWS_LISTED]
         ]
+        verdict = "" if self._beats_baseline() else ", no better than the baseline"
         algorithm = model.algorithm.replace("_", " ").capitalize()
         return {
             "title": f"{algorithm} for {one_line(model.target)}",
-            "subtitle": f"{count_of(model.rows, 'row')}, scored by {model.validation}",
+            "subtitle": f"{count_of(model.rows, 'row')}, scored by {model.validation}{verdict}",
             "scores": [[name, _number(value)] for name, value in model.scores.items()],
             "headings": ["algorithm", self.metric, "share", "settings"],
             "rows": listed,
@@ -81,6 +82,12 @@ class ModelView(View):
             StaticColumn("importance", [f"{row['share']:.0%}" for row in rows], right_aligned=True),
         ]
         return [(leaderboard, "The best of the search"), (importances, screen["ignored"])]
+
+    def _beats_baseline(self) -> bool:
+        metric, rows = self._model.metric, self._model.leaderboard.to_list()
+        baseline = next(row[metric] for row in rows if row["algorithm"] == "baseline")
+        own = self._model.scores[metric]
+        return metrics.badness(metric, own) < metrics.badness(metric, baseline)
 
     def _ignored(self) -> str:
         reasons = [f"{one_line(name)} ({reason})" for name, reason in self._model.ignored.items()]
