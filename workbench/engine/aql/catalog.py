@@ -1,8 +1,10 @@
 """What the names in a query refer to outside it: tables, files and bound values."""
 
 import os
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from workbench.engine.databases import masked
 from workbench.engine.errors import QueryError, TableError, suggest
@@ -24,15 +26,30 @@ class Reference(NamedTuple):
         return masked(self.name)
 
 
+class Outline(NamedTuple):
+    """All that binding learns of a table that a loop reads. `schema` has the columns it reads."""
+
+    names: tuple[str, ...]
+    schema: pa.Schema
+    is_empty: bool
+    is_partitioned: bool
+
+
 class Catalog:
-    """`versions` has the version of each table at the moment that the query first asked for it."""
+    """`versions` has the version of each table at the moment that the query first asked for it.
+
+    `outlines` has an entry for each loop over a table. `spread` may put a partitioned source in
+    the place of one that was opened.
+    """
 
     def __init__(self, tables: Mapping[str, Any], binds: Mapping[str, Any]) -> None:
         self.tables = tables
         self.binds = binds
         self.versions: dict[Reference, Hashable | None] = {}
+        self.outlines: list[Outline] = []
+        self.constants: dict[str, Expr] = {}
+        self.spread: Callable[[Source], Source | None] = lambda _: None
         self._sources: dict[Reference, Source] = {}
-        self._constants: dict[str, Expr] = {}
 
     def snapshot(self) -> Catalog:
         """The names as they are now, whatever is assigned to them later."""
@@ -40,8 +57,9 @@ class Catalog:
 
     def source(self, reference: Reference) -> Source:
         if reference not in self._sources:
-            source = self._sources[reference] = self.open(reference)
+            source = self.open(reference)
             self.versions[reference] = source.version
+            self._sources[reference] = self.spread(source) or source
         return self._sources[reference]
 
     def open(self, reference: Reference) -> Source:
@@ -80,6 +98,6 @@ class Catalog:
         raise QueryError(f"There is no value for `@{name}`.", hint=hint)
 
     def constant(self, name: str) -> Expr:
-        if name not in self._constants:
-            self._constants[name] = literals.from_python(self.bound(name), f"@{name}")
-        return self._constants[name]
+        if name not in self.constants:
+            self.constants[name] = literals.from_python(self.bound(name), f"@{name}")
+        return self.constants[name]

@@ -2,7 +2,7 @@
 
 import itertools
 
-from workbench.engine.aggregates.functions import Aggregation, Measure
+from workbench.engine.aggregates.functions import Aggregation, Measure, first
 from workbench.engine.aggregates.ranking import ROW_NUMBER
 from workbench.engine.aql import clauses, plan
 from workbench.engine.aql.plan import Output, SortKey
@@ -135,12 +135,25 @@ def distinct(rows: Rows, value: Expr) -> Output:
     match rows.order:
         case (SortKey(column, False),) if _is_position(rows.plan, column):
             place: Expr = column
+        case _ if rows.plan.is_partitioned():
+            return _distinct_without_numbering(rows, value)
         case _:
             place = add_window(rows, Aggregation(ROW_NUMBER), (), (), None)
     aggregate = plan.Aggregate(rows.plan, ())
     value = _add_key(aggregate, value, "value")
-    first = aggregate.measure(Measure("min", types.INTEGER, (place,)))
-    return Output(aggregate, (SortKey(first),), value)
+    earliest = aggregate.measure(Measure("min", types.INTEGER, (place,)))
+    return Output(aggregate, (SortKey(earliest),), value)
+
+
+def _distinct_without_numbering(rows: Rows, value: Expr) -> Output:
+    """Numbering needs all rows in one place. Each value's first sort keys order it as well."""
+    aggregate = plan.Aggregate(rows.plan, rows.order)
+    value = _add_key(aggregate, value, "value")
+    order = tuple(
+        SortKey(aggregate.measure(first(column).measure), descending)
+        for column, descending in rows.order
+    )
+    return Output(aggregate, order, value)
 
 
 def _is_position(rows: plan.Plan, column: Column) -> bool:

@@ -56,11 +56,7 @@ class Execution:
         type = output.value.type
         if self._mode == "explain" and not needed_to_plan:
             self.explain(output)
-            return (
-                tree.Constant(type)
-                if types.is_number(type)
-                else tree.apply(f"CAST(NULL AS {types.sql_type(type)})", type)
-            )
+            return unknown_value(type)
         table = self._run(output, {"value": output.value})
         return literals.from_scalar(table[0][0], type)
 
@@ -70,9 +66,13 @@ class Execution:
         values = fields_of(value) if types.is_object(value.type) else {"value": value}
         return self._run(output, values, known)
 
+    def named(self, rows: Plan, values: dict[str, Expr], order: plan.Order = ()) -> pa.Table:
+        """A column for each of the values."""
+        return self._run(Output(rows, order, tree.NULL), values)
+
     def columns(self, rows: Plan, columns: Sequence[Column]) -> list[pa.ChunkedArray]:
         values: dict[str, Expr] = {str(at): column for at, column in enumerate(columns)}
-        return self._run(Output(rows, (), tree.NULL), values).columns
+        return self.named(rows, values).columns
 
     def settle(self, rows: Plan) -> None:
         for step in rows.walk():
@@ -96,6 +96,10 @@ class Execution:
         other._settled = self._settled | {step: rows}
         other._computed = dict(self._computed)
         return other
+
+    def unrecorded(self) -> Execution:
+        """Another execution with the same resources, whose steps are its own."""
+        return Execution(self._database, self.memo, self._executor, "run")
 
     def explain(self, output: Output) -> None:
         estimates.refuse_huge_joins(output.plan)
@@ -227,6 +231,13 @@ class Execution:
             )
             self.steps += _operator_steps(operators.get("operator", []))
         return table
+
+
+def unknown_value(type: types.Type) -> Expr:
+    """What stands for a subquery's value in a plan that is only explained."""
+    if types.is_number(type):
+        return tree.Constant(type)
+    return tree.apply(f"CAST(NULL AS {types.sql_type(type)})", type)
 
 
 def _step(

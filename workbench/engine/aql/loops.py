@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.aql import clauses, plan
-from workbench.engine.aql.catalog import Reference
+from workbench.engine.aql.catalog import Outline, Reference
 from workbench.engine.aql.plan import Output, SortKey
 from workbench.engine.aql.rows import Rows, map_leaves
 from workbench.engine.aql.usage import mentioned_columns
@@ -96,7 +96,9 @@ def _loop_over_table(binder: ValueBinder, reference: Reference, mentioned: set[s
     names = tuple(source.names)
     scan = scan_of(reference.shown, source, mentioned)
     columns = _add_scan(binder.rows, reference.shown, scan)
-    if not names and scan.row_count == 0:
+    is_empty = scan.row_count == 0
+    binder.catalog.outlines.append(Outline(names, scan.schema, is_empty, scan.is_partitioned))
+    if not names and is_empty:
         return tree.NULL  # an empty list of rows does not say which columns it lacks
     return tree.make_object(columns, names)
 

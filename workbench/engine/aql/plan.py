@@ -68,6 +68,9 @@ class Plan:
             yield from step.walk()
         yield self
 
+    def is_partitioned(self) -> bool:
+        return any(isinstance(step, Scan) and step.scan.is_partitioned for step in self.walk())
+
     def outer_variables(self) -> set[Variable]:
         """What the plan takes from the query around it."""
         steps = list(self.walk())

@@ -228,6 +228,8 @@ class ValueBinder(ExpressionBinder):
         if node.arguments and (result := self._call_on_collection(node)) is not None:
             return result
         value = super().call(node)
+        if node.function == "DATE_NOW":
+            return self.evaluate(value)  # so that other processes are told the same moment
         if node.function in ("COUNT", "LENGTH") and len(value.args) == 1:
             array = value.args[0]
             return (

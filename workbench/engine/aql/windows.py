@@ -5,7 +5,7 @@ import decimal
 import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from workbench.engine.aggregates.functions import AGGREGATES, Aggregation
+from workbench.engine.aggregates.functions import AGGREGATES, Aggregation, Measure
 from workbench.engine.aggregates.ranking import BY_POSITION, BY_RANK, WINDOW_FUNCTIONS
 from workbench.engine.aql import clauses, plan
 from workbench.engine.aql.plan import Order
@@ -88,6 +88,18 @@ def add_window(
     return aggregation.then(column)
 
 
+def _is_total_of_partitions(rows: plan.Plan, measure: Measure) -> bool:
+    """Whether `OVER ()` had better be a total that runs first, which partitions can share."""
+    if not rows.is_partitioned() or rows.outer_variables():
+        return False
+    if measure.ordered or measure.function in (*BY_POSITION, *BY_RANK):
+        return False
+    return plan.variables_in(measure.args) <= rows.columns() and all(
+        not (step.volatile or isinstance(step, (plan.Aggregate, plan.Limit)))
+        for step in rows.walk()
+    )
+
+
 def bind_over(binder: ValueBinder, call: syntax.Call, over: syntax.Over) -> Expr:
     if binder.windows_refused:
         hint = "Name the value with LET first."
@@ -97,6 +109,9 @@ def bind_over(binder: ValueBinder, call: syntax.Call, over: syntax.Over) -> Expr
         message = f"{call.function} is not an aggregate, so it takes no OVER."
         raise QueryError(message, over.span)
     aggregation = function.build(*binder.arguments(function, call.arguments))
+    is_bare = not (over.partition or over.order or over.frame)
+    if is_bare and _is_total_of_partitions(binder.rows.plan, aggregation.measure):
+        return binder.reduce(plan.Output(binder.rows.plan, (), tree.NULL), aggregation)
     partition = tuple(binder.bind(tuples.as_key(key)) for key in over.partition)
     keys = binder.sortings(over.order)
     frame = None

@@ -12,7 +12,7 @@ from deltalake import DeltaTable
 from workbench.engine.jobs import current_job
 from workbench.engine.store import parquet, pruning
 from workbench.engine.store.layout import Layout
-from workbench.engine.store.log import Log, data_file
+from workbench.engine.store.log import DataFile, Log, data_file
 from workbench.engine.tables.files.reading.cache import MEMORY_SHARE
 from workbench.engine.tables.pushdown import DeferredScan, Request
 from workbench.engine.tables.source import MemoryScan, Scan
@@ -55,10 +55,13 @@ class Snapshot:
         return sorted(files, key=lambda file: (file["modification_time"], file["path"]))
 
     @functools.cached_property
-    def _dataset(self) -> pa.dataset.Dataset:
+    def data_files(self) -> list[DataFile]:
         folder = self.log.folder
-        files = [data_file(folder, file["path"], file.get("partition")) for file in self.files]
-        return parquet.open_files(files, self.layout.delta_columns)
+        return [data_file(folder, file["path"], file.get("partition")) for file in self.files]
+
+    @functools.cached_property
+    def _dataset(self) -> pa.dataset.Dataset:
+        return parquet.open_files(self.data_files, self.layout.delta_columns)
 
     @functools.cached_property
     def row_count(self) -> int:

@@ -45,6 +45,16 @@ class PandasSource(Source):
         arrays = [to_arrow_column(self._values(name), name) for name in columns]
         return MemoryScan(pa.table(arrays, names=columns), self._frame, len(self._frame))
 
+    def labels(self, columns: Sequence[str]) -> list[object]:
+        """The frame's own labels for those of these columns that are not in its index."""
+        labels = self._frame.columns.tolist()
+        return [labels[self._columns.index(name)] for name in columns if name in self._columns]
+
+    def holds_objects(self, name: str) -> bool:
+        """Whether a column's type follows from its values rather than from its dtype."""
+        dtype = self._values(name).dtype
+        return dtype == np.object_ or isinstance(dtype, pd.CategoricalDtype)
+
     def _values(self, name: str) -> pd.Series | pd.Index:
         if name in self._index_levels:
             return self._frame.index.get_level_values(self._index_levels[name])

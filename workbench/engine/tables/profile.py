@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
-HEADINGS = ("step", "executor", "estimated rows", "rows", "ms")
+HEADINGS = ("step", "executor", "estimated rows", "rows", "MB read", "MB made", "ms")
 
 
 @dataclass(frozen=True)
 class Step:
-    """One step. `depth` indents it under the step before; None means not measured."""
+    """One step. `depth` indents it under the step before; None means not measured.
+
+    The bytes are those of work on partitions: read from files, and in the tables that it gave.
+    """
 
     description: str
     executor: str
@@ -15,6 +18,8 @@ class Step:
     rows: int | None = None
     seconds: float | None = None
     depth: int = 0
+    bytes_read: int | None = None
+    bytes_made: int | None = None
 
     def cells(self) -> tuple[str, ...]:
         return (
@@ -22,6 +27,8 @@ class Step:
             self.executor,
             "" if self.estimated_rows is None else f"{self.estimated_rows:,}",
             "" if self.rows is None else f"{self.rows:,}",
+            "" if self.bytes_read is None else f"{self.bytes_read / 1e6:,.3f}",
+            "" if self.bytes_made is None else f"{self.bytes_made / 1e6:,.3f}",
             "" if self.seconds is None else f"{self.seconds * 1000:,.1f}",
         )
 
@@ -30,7 +37,8 @@ class Step:
 class Profile:
     """The steps in the order they run. A plan that has not run has no `seconds`.
 
-    `executor` is "kernels" where they did the grouping, and otherwise "duckdb".
+    `executor` is "cluster" or "shards" where partitions did the work, "kernels" where they did
+    the grouping, and otherwise "duckdb".
     """
 
     steps: tuple[Step, ...]

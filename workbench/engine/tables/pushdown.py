@@ -6,9 +6,10 @@ to whatever comes back. So `fetch` may ignore any part of it and give too many r
 give every row that meets all the conditions, in the order that they have in the whole table.
 """
 
+import copy
 import functools
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import pyarrow as pa
 
@@ -58,14 +59,17 @@ class DeferredScan(Scan):
         self.request = request
         self._fetch = fetch
 
-    def where(self, conditions: Sequence[Condition]) -> DeferredScan:
-        request = Request((*self.request.conditions, *conditions))
-        return DeferredScan(self.schema, self._fetch, request)
+    def where(self, conditions: Sequence[Condition]) -> Self:
+        return self.asked(Request((*self.request.conditions, *conditions)))
 
-    def first(self, rows: int) -> DeferredScan:
-        if self.request.conditions:
-            return self
-        return DeferredScan(self.schema, self._fetch, Request(most_rows=rows))
+    def first(self, rows: int) -> Self:
+        return self if self.request.conditions else self.asked(Request(most_rows=rows))
+
+    def asked(self, request: Request) -> Self:
+        other = copy.copy(self)
+        other.request = request
+        vars(other).pop("fetched", None)
+        return other
 
     @functools.cached_property
     def fetched(self) -> MemoryScan:

@@ -20,6 +20,8 @@ class Scan(ABC):
 
     schema: pa.Schema
     row_count: int | None
+    # Whether other processes hold the rows, in parts.
+    is_partitioned = False
 
     @abstractmethod
     def select(self, session: Session, columns: Sequence[str], *, numbered: bool) -> str:

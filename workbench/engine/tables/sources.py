@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from workbench.engine.errors import TableError
 from workbench.engine.tables import spill, types
+from workbench.engine.tables.dask_frames import DaskSource, is_dask_frame
 from workbench.engine.tables.files import read
 from workbench.engine.tables.frames import PandasSource, to_arrow_column
 from workbench.engine.tables.source import MemoryScan, Scan, Source
@@ -100,7 +101,7 @@ def is_table(value: object) -> bool:
     """Whether a value holds rows. Text does not, although it can be used as a path."""
     if isinstance(value, (list, tuple)):
         return bool(value) and isinstance(value[0], Mapping)
-    return _is_polars(value) or hasattr(type(value), "__arrow_c_stream__")
+    return _is_polars(value) or is_dask_frame(value) or hasattr(type(value), "__arrow_c_stream__")
 
 
 def as_source(value: Any) -> Source:
@@ -119,6 +120,8 @@ def as_source(value: Any) -> Source:
             return RecordSource(value)
     if _is_polars(value):
         return PolarsSource(value)
+    if is_dask_frame(value):
+        return DaskSource(value)
     if is_table(value):
         table = _read_stream(value)
         return ArrowSource(table, table)

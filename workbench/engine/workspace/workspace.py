@@ -24,6 +24,7 @@ from workbench.engine.errors import LimitError, QueryError, WorkbenchError
 from workbench.engine.expressions.callbacks import CallingDatabase
 from workbench.engine.expressions.functions import domain
 from workbench.engine.jobs import Job, ProgressListener
+from workbench.engine.remote.execution import SpreadingExecution
 from workbench.engine.tables import types
 from workbench.engine.tables.files import file_cache
 from workbench.engine.tables.profile import Profile, Step
@@ -35,15 +36,21 @@ from workbench.engine.workspace.result_cache import ResultCache
 from workbench.engine.workspace.statistics import column_statistics
 
 if TYPE_CHECKING:
+    from workbench.engine.remote.cluster import Cluster
+    from workbench.engine.remote.task import Task
     from workbench.engine.streams.actions import Outlets
     from workbench.engine.streams.history import Replay
     from workbench.engine.views.view import View
 
+CLUSTER_MODULE = "workbench.engine.remote.cluster"
 MOST_THREADS = 256
 SMALLEST_MEMORY_LIMIT = 64 * 2**20
 # The shares of the memory limit that the two caches may fill.
 CODES_SHARE = 0.2
 RESULTS_SHARE = 0.05
+
+# A profile is named for the first of these that one of its steps ran on.
+_MAIN_EXECUTORS = {"workers": "cluster", "shards": "shards", "kernels": "kernels"}
 
 type Names = Mapping[str, Any] | None
 
@@ -55,6 +62,7 @@ class Workspace:
 
     `memory_limit` is in bytes, or text like "4GB". `cache_seconds` is how long a result is kept.
     `executor` forces "kernels" (wherever they apply) or "duckdb", to compare the two.
+    With a Dask `client`, its workers query Parquet files, stored tables and Dask DataFrames.
     """
 
     def __init__(
@@ -62,6 +70,7 @@ class Workspace:
         *,
         threads: int | None = None,
         memory_limit: int | str | None = None,
+        client: Any = None,
         cache_seconds: float = 600,
         executor: Executor = "auto",
     ) -> None:
@@ -72,6 +81,9 @@ class Workspace:
             raise WorkbenchError(f'`executor` is "auto", "kernels" or "duckdb", not {executor!r}.')
         self.memory_limit = _bytes_in(memory_limit)
         self.tables: dict[str, Any] = {}
+        self.cluster: Cluster | None = None
+        if client is not None:
+            self.cluster = importlib.import_module(CLUSTER_MODULE).Cluster(client)
         self._executor = executor
         self._database = CallingDatabase(threads=self.threads, memory_limit=self.memory_limit)
         self._memo = ColumnMemo(int(self.memory_limit * CODES_SHARE))
@@ -173,14 +185,23 @@ class Workspace:
 
     def explain(self, query: str, tables: Names = None, bind: Names = None) -> Profile:
         """The steps that a query would take."""
-        execution = Execution(self._database, self._memo, self._executor, "explain")
+        catalog = self._catalog(tables, bind)
+        execution = self._execution(query, catalog, "explain")
         with Job(self.threads, self.memory_limit).running(), _errors_located_in(query):
-            execution.explain(bind_query(parse(query), self._catalog(tables, bind), execution))
+            execution.explain(bind_query(parse(query), catalog, execution))
         return _profile(execution.steps or [Step("return", "duckdb", 1)], None)
 
     def make_default(self) -> None:
         """From now on, whatever is given no workspace runs in this one. So do the magics."""
         _chosen_default[:] = [self]
+
+    def run_task(self, task: Task, source: Any, *, timeout: float | None = None) -> list[pa.Table]:
+        """As a shard that holds `source`, do its part of another workspace's query."""
+        shards = importlib.import_module("workbench.engine.remote.shards")
+        execution = Execution(self._database, self._memo, task.executor, "run")
+        job = Job(self.threads, self.memory_limit, timeout)
+        with jobs.own_job(self.threads, self.memory_limit) if timeout is None else job.running():
+            return shards.run_task(task, as_source(source), execution)
 
     def statistics(self, source: Any) -> Result:
         """One row a column: its type, rows, nulls, distinct values, extremes and mean."""
@@ -214,6 +235,11 @@ class Workspace:
         known = self.tables if tables is None else ChainMap(tables, self.tables)  # type: ignore[arg-type]
         return Catalog(known, {} if bind is None else bind)
 
+    def _execution(self, text: str, catalog: Catalog, mode: Mode) -> Execution:
+        if self.cluster is not None:
+            catalog.spread = self.cluster.partitioned
+        return SpreadingExecution(self._database, self._memo, self._executor, mode, text, catalog)
+
     def _run(self, text: str, catalog: Catalog, job: Job, mode: Mode, cache: bool) -> Result:
         started = time.perf_counter()
         with job.running(), _errors_located_in(text):
@@ -223,7 +249,7 @@ class Workspace:
                 profile = dataclasses.replace(kept.profile, cached=True)
                 return Result(kept.to_arrow(), bare=kept.bare, profile=profile)
 
-            execution = Execution(self._database, self._memo, self._executor, mode)
+            execution = self._execution(text, catalog, mode)
             output = bind_query(query, catalog, execution)
             in_subqueries = sum(step.seconds or 0 for step in execution.steps if not step.depth)
             planning = time.perf_counter() - started - in_subqueries
@@ -237,8 +263,9 @@ class Workspace:
 
 
 def _profile(steps: list[Step], seconds: float | None) -> Profile:
-    on_kernels = any(step.executor == "kernels" for step in steps)
-    return Profile(tuple(steps), "kernels" if on_kernels else "duckdb", seconds)
+    used = {step.executor for step in steps}
+    found = (name for executor, name in _MAIN_EXECUTORS.items() if executor in used)
+    return Profile(tuple(steps), next(found, "duckdb"), seconds)
 
 
 @contextlib.contextmanager

@@ -74,7 +74,7 @@ def find_files(path: Path, *, any_name: bool) -> tuple[File, ...]:
         found: set[Path] = set()
         for match in matches:
             found.update(_walk(match, any_name) if match.is_dir() else [match])
-        files = tuple(_describe(file, root) for file in sorted(found))
+        files = tuple(describe(file, root) for file in sorted(found))
     except FileNotFoundError as error:
         missing = Path(error.filename)
         siblings = [entry.name for entry in missing.parent.glob("*")]
@@ -125,7 +125,7 @@ def _walk(folder: Path, any_name: bool) -> Iterator[Path]:
             yield entry
 
 
-def _describe(path: Path, root: Path) -> File:
+def describe(path: Path, root: Path) -> File:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise FileError(f"`{path}` is a pipe or a device.", hint="Save its content to a file.")

@@ -39,7 +39,7 @@ class ColumnarReader(Reader):
         self.positions: list[dict[str, int]] = []
         for file in files:
             current_job().check()
-            with self._opened(file) as stream:
+            with opened(file, self.format_name) as stream:
                 self.schemas.append(self._schema(stream))
                 self.positions.append(_positions(self.schemas[-1]))
         self.ranges = [_range_index(schema) for schema in self.schemas]
@@ -51,17 +51,6 @@ class ColumnarReader(Reader):
     @abstractmethod
     def _batches(self, stream: pa.NativeFile, positions: list[int]) -> Iterator[pa.RecordBatch]:
         """The columns at these rising positions. With none, the batches only count the rows."""
-
-    @contextlib.contextmanager
-    def _opened(self, file: File) -> Iterator[pa.NativeFile]:
-        # Not mapped: a result must not change, or crash, when the file is written again.
-        with text.reading(file):
-            try:
-                with pa.OSFile(bytes(file.path)) as stream:
-                    yield stream
-            except pa.ArrowException, OSError, ValueError:
-                problem = f"is damaged, or is not {self.format_name}"
-                raise FileError(f"{file} {problem if file.stamp.size else 'is empty'}.") from None
 
     def type_of(self, name: str) -> Type:
         """The normalised type that holds a column's values from all files."""
@@ -90,7 +79,7 @@ class ColumnarReader(Reader):
         def batches() -> Iterator[pa.RecordBatch]:
             for at, (file, positions) in enumerate(zip(self.files, self.positions, strict=True)):
                 present = sorted(positions.keys() & columns, key=positions.__getitem__)
-                with self._opened(file) as stream:
+                with opened(file, self.format_name) as stream:
                     for batch in self._batches(stream, [positions[name] for name in present]):
                         current_job().report(f"Reading {file.path.name}", at / len(self.files))
                         batch.validate(full=True)  # the kernels trust offsets
@@ -100,12 +89,24 @@ class ColumnarReader(Reader):
                             arrays[name] = pa.array(index.start + index.step * rows)
                         row_counts[at] += len(batch)
                         nulls = pa.nulls(len(batch))
-                        cast = [_cast(arrays.get(each.name, nulls), each, file) for each in schema]
-                        yield pa.record_batch(cast, schema)
+                        found = [(arrays.get(field.name, nulls), field) for field in schema]
+                        yield pa.record_batch([cast_array(*each, file) for each in found], schema)
 
         table = spill.collect(schema, batches())
         self.row_counts = row_counts
         return table.columns
+
+
+@contextlib.contextmanager
+def opened(file: File, format_name: str) -> Iterator[pa.NativeFile]:
+    # Not mapped: a result must not change, or crash, when the file is written again.
+    with text.reading(file):
+        try:
+            with pa.OSFile(bytes(file.path)) as stream:
+                yield stream
+        except pa.ArrowException, OSError, ValueError:
+            problem = f"is damaged, or is not {format_name}"
+            raise FileError(f"{file} {problem if file.stamp.size else 'is empty'}.") from None
 
 
 def _positions(schema: pa.Schema) -> dict[str, int]:
@@ -125,7 +126,7 @@ def _range_index(schema: pa.Schema) -> dict[str, range]:
     }
 
 
-def _cast(array: pa.Array, field: pa.Field, file: File) -> pa.Array:
+def cast_array(array: pa.Array, field: pa.Field, file: File | str) -> pa.Array:
     if array.null_count == len(array):
         return pa.nulls(len(array), field.type)
     try:

@@ -43,7 +43,7 @@ READERS: dict[str, type[Reader]] = {
 
 class Snapshot:
     def __init__(self, files: Sequence[File], options: Options) -> None:
-        self._reader = _reader_for(files, options)(files, options)
+        self._reader = reader_for(files, options)(files, options)
         self._columns: dict[str, pa.ChunkedArray] = {}
         self._column_bytes = 0
         self._row_count: int | None = None
@@ -52,8 +52,8 @@ class Snapshot:
         if not self._reader.names and not isinstance(self._reader, JsonLinesReader):
             raise FileError(f"{files[0]} is empty: it has no rows, and names no columns.")
         keys = unite_names(dict(file.partition) for file in files)
-        self._partitions = [key for key in keys if key not in self._reader.names]
-        self.names = self._reader.names + self._partitions
+        self.partition_keys = [key for key in keys if key not in self._reader.names]
+        self.names = self._reader.names + self.partition_keys
         for name, _ in options.types or ():
             if name not in self.names:
                 hint = suggest(name, self.names, "columns")
@@ -67,15 +67,22 @@ class Snapshot:
     def is_only_text(self) -> bool:
         return isinstance(self._reader, CsvReader)
 
+    @property
+    def parquet(self) -> ParquetReader | None:
+        return self._reader if isinstance(self._reader, ParquetReader) else None
+
+    def parquet_schema(self, columns: Sequence[str]) -> pa.Schema:
+        assert self.parquet is not None
+        return pa.schema(
+            normalise_field(pa.field(name, self.partition_values(name).type))
+            if name in self.partition_keys
+            else pa.field(name, self.parquet.type_of(name))
+            for name in columns
+        )
+
     def scan(self, columns: Sequence[str]) -> Scan:
-        reader = self._reader
-        if isinstance(reader, ParquetReader):
-            schema = pa.schema(
-                normalise_field(pa.field(name, self._partition_values(name).type))
-                if name in self._partitions
-                else pa.field(name, reader.type_of(name))
-                for name in columns
-            )
+        if (reader := self.parquet) is not None:
+            schema = self.parquet_schema(columns)
             if duckdb_can_scan(reader, schema):
                 return ParquetScan(reader, schema, functools.partial(self._read, columns))
         return MemoryScan(self._read(columns), self, self._row_count)
@@ -93,7 +100,7 @@ class Snapshot:
         return pa.table([self._columns[name] for name in columns], names=columns)
 
     def _load(self, columns: list[str]) -> None:
-        stored = [name for name in columns if name not in self._partitions]
+        stored = [name for name in columns if name not in self.partition_keys]
         if stored or self._row_count is None:
             values = self._reader.read(stored)
             rows = sum(self._reader.row_counts)
@@ -101,13 +108,13 @@ class Snapshot:
                 raise FileError(f"{self._reader.files[0]} changed while it was being read.")
             self._row_count = rows
             self._columns.update(zip(stored, values, strict=True))
-        for name in set(columns) & set(self._partitions):
+        for name in set(columns) & set(self.partition_keys):
             counts = self._reader.row_counts
             files = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
-            self._columns[name] = self._partition_values(name).take(files)
+            self._columns[name] = self.partition_values(name).take(files)
         self._column_bytes += sum(self._columns[name].nbytes for name in columns)
 
-    def _partition_values(self, key: str) -> pa.ChunkedArray:
+    def partition_values(self, key: str) -> pa.ChunkedArray:
         """A value a file. Only integers and ISO dates are more than text."""
         files, options = self._reader.files, self._reader.options
         texts = [dict(file.partition).get(key) for file in files]
@@ -120,7 +127,7 @@ class Snapshot:
         return cells if values is None else values
 
 
-def _reader_for(files: Sequence[File], options: Options) -> type[Reader]:
+def reader_for(files: Sequence[File], options: Options) -> type[Reader]:
     first_with: dict[type[Reader], File] = {}
     for file in files:
         first_with.setdefault(READERS[_format_of(file, options)], file)

@@ -17,7 +17,8 @@ from workbench.engine.tables.files.formats import named_format
 from workbench.engine.tables.files.options import TYPE_NAMES, Options, column_types
 from workbench.engine.tables.files.paths import File, find_files, local_path
 from workbench.engine.tables.files.reading.cache import file_cache
-from workbench.engine.tables.files.reading.snapshot import Snapshot
+from workbench.engine.tables.files.reading.columnar import ParquetReader
+from workbench.engine.tables.files.reading.snapshot import Snapshot, reader_for
 from workbench.engine.tables.source import Scan, Source
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class FileSource(Source):
 
     @property
     def names(self) -> Sequence[str]:
-        names = self._snapshot().names
+        names = self.snapshot().names
         file_cache.trim()
         return names
 
@@ -47,8 +48,12 @@ class FileSource(Source):
         files = self._files()
         return (files, self._options) if all(file.is_settled for file in files) else None
 
+    @property
+    def is_parquet(self) -> bool:
+        return reader_for(self._files(), self._options) is ParquetReader
+
     def scan(self, columns: Sequence[str]) -> Scan:
-        snapshot = self._snapshot()
+        snapshot = self.snapshot()
         if missing := set(columns) - set(snapshot.names):
             name = min(missing)
             hint = suggest(name, snapshot.names, "columns")
@@ -66,7 +71,7 @@ class FileSource(Source):
 
     def as_text(self, columns: Sequence[str]) -> FileSource:
         """The same files with these columns as they are spelt, where the format is only text."""
-        if not self._snapshot().is_only_text:
+        if not self.snapshot().is_only_text:
             return self
         types = dict.fromkeys(columns, TYPE_NAMES["string"]) | dict(self._options.types or ())
         return FileSource(self._given, dataclasses.replace(self._options, types=(*types.items(),)))
@@ -81,7 +86,7 @@ class FileSource(Source):
     def _files(self) -> tuple[File, ...]:
         return find_files(self._path, any_name=self._options.format is not None)
 
-    def _snapshot(self) -> Snapshot:
+    def snapshot(self) -> Snapshot:
         return file_cache.snapshot(self._path, self._options, self._files())
 
 
