@@ -116,6 +116,9 @@ _MODULE_OF = {
 _KERNELS_OF = {
     "Forecast": "workbench.engine.forecasting.models",
     "Graph": "workbench.engine.graphs.graph",
+    "Model": "workbench.engine.models.model",
+    "Places": "workbench.engine.spatial.places",
+    "Text": "workbench.engine.text.text",
     "Stream": "workbench.engine.streams.replay",
     "epl": "workbench.engine.streams.replay",
     "forecast": "workbench.engine.forecasting.models",
