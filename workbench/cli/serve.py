@@ -102,7 +102,7 @@ def _tables(options: argparse.Namespace) -> dict[str, Any]:
         if not Path(options.store).is_dir():
             raise RemoteError(f"There is no store in `{options.store}`.")
         store = workbench.Store(options.store)
-        tables |= {name: store.table(name) for name in store.names()}
+        tables |= {name: store.table(name) for name in store.names}
     with in_shell_terms(options), reading_with(**options.every_file):
         for name, path, own_options in options.table:
             if name in tables:

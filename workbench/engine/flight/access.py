@@ -41,7 +41,7 @@ class Address(NamedTuple):
             raise RemoteError("That is not the address of a server.", hint=hint)
         if match["scheme"]:
             tls = match["scheme"].lower() == "grpc+tls"
-        return cls(match["name"] or match["ipv6"], int(match["port"]), tls)
+        return cls((match["name"] or match["ipv6"]).lower(), int(match["port"]), tls)
 
     @property
     def is_loopback(self) -> bool:

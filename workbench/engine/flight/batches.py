@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from workbench.engine.remote.wire import to_buffer
 from workbench.engine.tables import types
 from workbench.engine.tables.storage import normalise_column
 
@@ -80,17 +81,10 @@ def weight(batch: pa.RecordBatch) -> int:
     return max(batch.get_total_buffer_size(), len(batch) * max(columns, 1)) + columns * ARRAY_BYTES
 
 
-def to_ipc(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
-
-
 def aligned(table: pa.Table) -> pa.Table:
     """A copy whose numbers start at whole words. gRPC leaves them wherever its header ends."""
     copies = [
-        pa.ipc.open_stream(to_ipc(pa.table(batch))).read_next_batch()
+        pa.ipc.open_stream(to_buffer(pa.table(batch))).read_next_batch()
         for batch in table.to_batches()
     ]
     return pa.Table.from_batches(copies, table.schema)

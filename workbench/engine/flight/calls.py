@@ -24,8 +24,9 @@ class Call:
         self.peer = peer
         self.deadline = math.inf
 
-    def allow(self, seconds: float) -> None:
+    def allow(self, seconds: float) -> Call:
         self.deadline = time.monotonic() + seconds + GRACE_SECONDS
+        return self
 
 
 class Calls:

@@ -22,13 +22,14 @@ class ClosedCatalog(Catalog):
         if kind == "table" and name not in self.tables:
             hint = suggest(name, self.table_names(), "tables")
             raise QueryError(f"There is no table named `{reference.shown}`.", hint=hint)
-        source = super().open(reference)
-        return rows_of(source) if isinstance(source, View) else source
+        return readable(super().open(reference))
 
 
-def rows_of(view: View) -> Source:
+def readable(source: Source) -> Source:
     """A view's errors quote its query, which may name tables that are not published."""
+    if not isinstance(source, View):
+        return source
     try:
-        return view.result()
+        return source.result()
     except QueryError as error:
-        raise RemoteError(f"The view `{view.name}` failed.") from error
+        raise RemoteError(f"The view `{source.name}` failed.") from error

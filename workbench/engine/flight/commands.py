@@ -11,11 +11,13 @@ import pyarrow as pa
 from workbench.engine.errors import LimitError, QueryError, TableError
 from workbench.engine.flight import batches
 from workbench.engine.flight.failures import Refused
-from workbench.engine.flight.limits import LONGEST_COMMAND, size_text
+from workbench.engine.flight.limits import LONGEST_COMMAND, LONGEST_PART, size_text
+from workbench.engine.remote.wire import to_buffer
 from workbench.engine.tables.frames import to_arrow_column
 from workbench.engine.tables.pushdown import EVERY_ROW, Condition, Operator, Request
 from workbench.engine.tables.sources import as_source, is_table
 
+PART_MARK = b"\0part\0"
 FORMS = 'Send AQL, a table\'s name, {"query": "...", "bind": {...}} or {"table": "..."}.'
 
 
@@ -25,6 +27,10 @@ class Read(NamedTuple):
     table: str
     columns: tuple[str, ...] | None = None
     request: Request = EVERY_ROW
+
+    @property
+    def is_whole(self) -> bool:
+        return self.columns is None and self.request == EVERY_ROW
 
     def encode(self) -> bytes:
         conditions, limit = self.request
@@ -58,10 +64,23 @@ class Put(NamedTuple):
         return _json({"put": self.table, "rows": self.rows})
 
 
-type Command = Read | Query | Put
+class Part(NamedTuple):
+    """A shard's part of a query on one of its tables. The answer is one column of bytes."""
+
+    table: str
+    task: bytes
+
+    def encode(self) -> bytes:
+        return b"".join([PART_MARK, self.table.encode(errors="replace"), b"\0", self.task])
+
+
+type Command = Read | Query | Put | Part
 
 
 def decode(content: bytes) -> Command:
+    if content.startswith(PART_MARK) and len(content) <= LONGEST_PART:
+        name, _, task = content.removeprefix(PART_MARK).partition(b"\0")
+        return Part(name.decode(errors="replace"), task)
     if len(content) > LONGEST_COMMAND:
         message = f"A command, with its binds, may have at most {size_text(LONGEST_COMMAND)}."
         raise LimitError(message, hint="Upload large values as a table.")
@@ -148,7 +167,7 @@ def _typed(name: str, value: Any) -> tuple[str, str]:
 
 
 def _pack(table: pa.Table) -> str:
-    return base64.b64encode(batches.to_ipc(table)).decode()
+    return base64.b64encode(to_buffer(table)).decode()
 
 
 def _unpack(text: str) -> pa.Table:

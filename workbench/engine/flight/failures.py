@@ -19,7 +19,7 @@ from workbench.engine.errors import (
 )
 
 # An error travels in gRPC's metadata, three times over, and a client drops more than 8 kB of that.
-LONGEST_PART = 500
+LONGEST_TEXT = 500
 
 log = logging.getLogger("workbench.flight")
 log.addHandler(logging.NullHandler())
@@ -60,7 +60,7 @@ def to_flight(error: Exception) -> flight.FlightError:
 
 def _shortened(text: str) -> str:
     content = text.encode(errors="replace")
-    return content[:LONGEST_PART].decode(errors="ignore") + "..." * (len(content) > LONGEST_PART)
+    return content[:LONGEST_TEXT].decode(errors="ignore") + "..." * (len(content) > LONGEST_TEXT)
 
 
 def from_flight(error: Exception, address: str) -> WorkbenchError:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from workbench.engine.errors import RemoteError
 
 LONGEST_COMMAND = 2**26
+# A shard's task brings the small tables of a join along.
+LONGEST_PART = 2**28
 LONGEST_NAME = 256
 MOST_COLUMNS = 10_000
 MOST_UPLOADS = 1_000

@@ -24,7 +24,9 @@ class InProcess:
 
     def listing(self) -> list[Listed]:
         with self._call(None):
-            return [Listed(name, it.schema, it.count) for name, it in self._service.listing()]
+            tables = sorted(self._service.published.tables.items())
+            outlines = {name: self._service.outline(name, table) for name, table in tables}
+        return [Listed(name, rows.schema, rows.count) for name, rows in outlines.items()]
 
     def schema(self, name: str) -> pa.Schema:
         with self._call(None):

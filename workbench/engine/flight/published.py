@@ -1,15 +1,15 @@
 """The tables that a server's clients can see."""
 
-import os
 import threading
 from collections.abc import Mapping
 from typing import Any
 
 from workbench.engine.errors import LimitError, RemoteError, TableError, suggest
 from workbench.engine.flight.failures import Refused
+from workbench.engine.flight.held import Upload, settled
 from workbench.engine.flight.limits import LONGEST_NAME, MOST_UPLOADS
-from workbench.engine.flight.uploads import Storage, Upload
-from workbench.engine.tables.sources import as_source
+from workbench.engine.flight.uploads import Storage
+from workbench.engine.tables.source import Source
 
 UPLOAD_RULES = ("new", "replace", "none")
 
@@ -20,12 +20,12 @@ class Published:
     def __init__(self, uploads: str, storage: Storage) -> None:
         if uploads not in UPLOAD_RULES:
             raise RemoteError(f'`uploads` is "new", "replace" or "none", not {uploads!r:.40}.')
-        self.tables: Mapping[str, Any] = {}
+        self.tables: Mapping[str, Source] = {}
         self._uploads = uploads
         self._storage = storage
         self._lock = threading.Lock()
 
-    def find(self, name: str) -> Any:
+    def find(self, name: str) -> Source:
         tables = self.tables
         if name not in tables:
             hint = suggest(name[:LONGEST_NAME], sorted(tables), "tables")
@@ -35,13 +35,12 @@ class Published:
     def publish(self, name: str, table: Any) -> None:
         _check_name(name)
         try:
-            source = as_source(table)
+            source = settled(table)
         except TableError as error:
             message = f"`{name}` cannot be published. {error.message}"
             raise TableError(message, hint=error.hint) from None
-        # A path is settled now, as the current folder may change. A frame is read anew each time.
         with self._lock:
-            self._set(name, source if isinstance(table, (str, os.PathLike)) else table)
+            self._set(name, source)
 
     def withdraw(self, name: str) -> None:
         with self._lock:
@@ -77,7 +76,7 @@ class Published:
                 hint='Choose another name, or start the server with `uploads="replace"`.',
             )
 
-    def _set(self, name: str, table: Any) -> None:
+    def _set(self, name: str, table: Source | None) -> None:
         tables = dict(self.tables)
         if isinstance(former := tables.pop(name, None), Upload):
             self._storage.release(former.size)

@@ -1,26 +1,25 @@
 """A published table's rows, with only the columns and rows that were asked for."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.errors import suggest
 from workbench.engine.flight import batches
-from workbench.engine.flight.catalog import rows_of
+from workbench.engine.flight.catalog import readable
 from workbench.engine.flight.commands import Read
 from workbench.engine.flight.failures import Refused
-from workbench.engine.flight.uploads import Upload
+from workbench.engine.flight.held import HeldTable
 from workbench.engine.jobs import Job
+from workbench.engine.remote import parquet
 from workbench.engine.tables import types
 from workbench.engine.tables.pushdown import EVERY_ROW, Condition, DeferredScan, Request
 from workbench.engine.tables.source import MemoryScan, Source
-from workbench.engine.tables.sources import as_source
 from workbench.engine.tables.storage import normalise_column
-from workbench.engine.views.view import View
 
+ROWS_A_PIECE = 1 << 16
 _ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_equal}
 
 
@@ -51,31 +50,38 @@ class Rows(NamedTuple):
             yield part
 
 
-def source_of(table: Any) -> Source:
-    return rows_of(table) if isinstance(table, View) else as_source(table)
-
-
-def read(table: Any, asked: Read) -> Rows:
-    if asked.columns is None and asked.request == EVERY_ROW:
-        if isinstance(table, Upload):
-            return Rows.of(table.table)
-        if isinstance(table, pa.Table):
-            return Rows.of(table)
-    source = source_of(table)
-    names = source.names
+def read(table: Source, asked: Read) -> Rows:
+    if isinstance(table, HeldTable) and asked.is_whole:
+        return Rows.of(table.table)
+    source = readable(table)
+    files = parquet.files_of(source)
+    names = source.names if files is None else files.names
     columns = list(names if asked.columns is None else asked.columns)
     needed = list(dict.fromkeys([*columns, *(test.column for test in asked.request.conditions)]))
     if missing := set(needed) - set(names):
         hint = suggest(min(missing), names, "columns")
         raise Refused(f"`{asked.table}` has no column `{min(missing)}`.", hint=hint)
-    rows = _scanned(source, needed, asked.request)
-    if isinstance(table, (pd.DataFrame, pd.Series)):
-        rows = rows._replace(parts=list(map(batches.with_nulls, rows.parts)))
+    if files is None:
+        rows = _scanned(source, needed, asked.request)
+    else:
+        rows = _streamed(files, needed, asked.request)
     if asked.request == EVERY_ROW:
         return rows
+    _check_types(rows.schema, asked.request.conditions)
     schema = batches.wire_schema(pa.schema([rows.schema.field(name) for name in columns]))
     parts = map(batches.without_views, rows.parts)
     return Rows(schema, _chosen(parts, columns, asked.request), None)
+
+
+def _streamed(files: parquet.ParquetFiles, columns: list[str], request: Request) -> Rows:
+    """A batch at a time, and without the row groups that hold no wanted row."""
+    schema = files.schema_of(columns)
+
+    def parts() -> Iterator[pa.Table]:
+        for partition in files.partitions(schema, request, 1):
+            yield from partition.batches(schema)
+
+    return Rows(schema, _normalised(parts(), schema), files.rows)
 
 
 def _scanned(source: Source, columns: list[str], request: Request) -> Rows:
@@ -83,16 +89,29 @@ def _scanned(source: Source, columns: list[str], request: Request) -> Rows:
     if isinstance(scan, MemoryScan):
         return Rows.of(scan.table if columns else batches.only_rows(scan.row_count))
     if isinstance(scan, DeferredScan):
-        scan = scan.where(request.conditions)
-        scan = scan if request.most_rows is None else scan.first(request.most_rows)
+        scan = scan.asked(request)
 
     def parts() -> Iterator[pa.Table]:
-        table = scan.read()
-        yield (
-            pa.table(list(map(normalise_column, table.columns)), scan.schema) if columns else table
-        )
+        yield scan.read()
 
-    return Rows(scan.schema, parts(), scan.row_count)
+    return Rows(scan.schema, _normalised(parts(), scan.schema), scan.row_count)
+
+
+def _normalised(parts: Iterable[pa.Table], schema: pa.Schema) -> Iterator[pa.Table]:
+    """In small pieces, as text that was kept as codes is now spelt out."""
+    for part in parts:
+        for start in range(0, len(part), ROWS_A_PIECE):
+            piece = part.slice(start, min(ROWS_A_PIECE, len(part) - start))
+            columns = [normalise_column(column) for column in piece.columns]
+            yield pa.table(columns, schema) if columns else piece
+
+
+def _check_types(schema: pa.Schema, conditions: Sequence[Condition]) -> None:
+    for column, operator, values in conditions:
+        type = types.normalise(schema.field(column).type)
+        if "null" not in operator and values.type != type:
+            message = f"The column `{column}` is {type}, not {values.type}."
+            raise Refused(message, hint="If the table has just changed, ask again.")
 
 
 def _chosen(parts: Iterable[pa.Table], columns: list[str], request: Request) -> Iterator[pa.Table]:
@@ -120,9 +139,6 @@ def _meets(column: pa.ChunkedArray, condition: Condition) -> pa.ChunkedArray:
     _, operator, values = condition
     if operator in ("is null", "is not null"):
         met = pc.is_null(column, nan_is_null=True)
-    elif values.type != column.type:
-        message = f"The column `{condition.column}` is {column.type}, not {values.type}."
-        raise Refused(message, hint="If the table has just changed, ask again.")
     elif operator in _ORDERS:
         met = _ORDERS[operator](column, values[0])
     elif types.is_float(column.type):  # `is_in` tells -0.0 from 0.0, and adding 0 evens that out

@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -13,9 +14,11 @@ from workbench.engine.flight.access import Address, Token
 from workbench.engine.flight.calls import Call, Calls
 from workbench.engine.flight.commands import Command, Put, Query, Read
 from workbench.engine.flight.failures import Refused, to_flight
+from workbench.engine.flight.held import HeldTable
 from workbench.engine.flight.reading import Rows
 from workbench.engine.flight.service import Service
 from workbench.engine.jobs import Job
+from workbench.engine.tables.source import Source
 
 DROP = flight.ActionType("drop", "Remove the uploaded table whose name is the body.")
 # Sent after the rows of a query that returned values rather than objects.
@@ -43,6 +46,12 @@ class _Table(flight.RecordBatchStream):
 
     call: Call
 
+    @classmethod
+    def sent_by(cls, call: Call, table: pa.Table) -> _Table:
+        stream = cls(table)
+        stream.call = call
+        return stream
+
 
 def _handler[R](method: Callable[..., R]) -> Callable[..., R]:
     """Counts the call, and lets no traceback reach the client."""
@@ -69,6 +78,7 @@ class FlightServer(flight.FlightServerBase):
     ) -> None:
         self._service = service
         self.calls = Calls()
+        self._infos = weakref.WeakKeyDictionary[Source, Any]()
         certificates = None if tls is None else [tls]
         gate = {"token": _Gate(token)}
         super().__init__(str(address), tls_certificates=certificates, middleware=gate)
@@ -76,10 +86,8 @@ class FlightServer(flight.FlightServerBase):
     @_handler
     def list_flights(self, context: Context, call: Call, criteria: bytes) -> list[Any]:
         with self._service.job(None, context.is_cancelled).running():
-            return [
-                _info(flight.FlightDescriptor.for_path(name), Read(name), rows)
-                for name, rows in self._service.listing()
-            ]
+            tables = sorted(self._service.published.tables.items())
+            return [self._listed(name, table) for name, table in tables]
 
     @_handler
     def get_flight_info(self, context: Context, call: Call, descriptor: Any) -> Any:
@@ -96,13 +104,16 @@ class FlightServer(flight.FlightServerBase):
 
     @_handler
     def do_get(self, context: Context, call: Call, ticket: Any) -> Any:
-        rows, job = self._rows(context, self._command(ticket.ticket))
-        call.allow(self._service.limits.transfer_timeout)
-        if not isinstance(rows.parts, list):
-            return flight.GeneratorStream(batches.wire_schema(rows.schema), _sent(rows, job, call))
-        stream = _Table(batches.for_wire(rows.parts[0]))
-        stream.call = call
-        return stream
+        command, seconds = self._command(ticket.ticket), self._service.limits.transfer_timeout
+        if isinstance(command, Read) and command.is_whole:
+            table = self._service.published.find(command.table)
+            if isinstance(table, HeldTable):  # a small one would spend a third of its time below
+                return _Table.sent_by(call.allow(seconds), table.for_wire)
+        rows, job = self._rows(context, command)
+        call.allow(seconds)
+        if isinstance(rows.parts, list):
+            return _Table.sent_by(call, batches.for_wire(rows.parts[0]))
+        return flight.GeneratorStream(batches.wire_schema(rows.schema), _sent(rows, job, call))
 
     @_handler
     def do_exchange(
@@ -143,6 +154,15 @@ class FlightServer(flight.FlightServerBase):
         if action.type != DROP.type:
             raise Refused(f"The only action is `{DROP.type}`.")
         self._service.published.drop(action.body.to_pybytes().decode(errors="replace"))
+
+    def _listed(self, name: str, table: Source) -> Any:
+        """The entry of a table in memory never changes, and takes longer to make than to send."""
+        if (info := self._infos.get(table)) is None:
+            path = flight.FlightDescriptor.for_path(name)
+            info = _info(path, Read(name), self._service.outline(name, table))
+            if isinstance(table, HeldTable):
+                self._infos[table] = info
+        return info
 
     def _rows(self, context: Context, command: Command) -> tuple[Rows, Job]:
         job = self._service.job(command, context.is_cancelled)

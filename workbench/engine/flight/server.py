@@ -16,6 +16,7 @@ from workbench.engine.flight.access import Address, Pem, read_pem, server_token
 from workbench.engine.flight.limits import Limits, Size, bytes_in, seconds_in
 from workbench.engine.flight.rpc import FlightServer
 from workbench.engine.flight.service import Service
+from workbench.engine.tables.source import Source
 from workbench.engine.workspace import Workspace
 
 WATCH_SECONDS = 0.25
@@ -81,12 +82,12 @@ class Server:
         atexit.register(self.close)
 
     @property
-    def tables(self) -> Mapping[str, Any]:
+    def tables(self) -> Mapping[str, Source]:
         """What clients can see now, uploads included."""
         return MappingProxyType(self.service.published.tables)
 
     def publish(self, name: str, table: Any) -> None:
-        """Add any source, or put it in the place of the table with that name."""
+        """Add a source, or replace the one with that name. A frame is taken as it is now."""
         self.service.published.publish(name, table)
 
     def withdraw(self, name: str) -> None:

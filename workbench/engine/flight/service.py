@@ -7,19 +7,23 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
 from workbench.engine.columns.threads import POLL_SECONDS
-from workbench.engine.errors import LimitError, TimedOut
+from workbench.engine.errors import LimitError, RemoteError, TimedOut
 from workbench.engine.flight import reading
-from workbench.engine.flight.catalog import ClosedCatalog
-from workbench.engine.flight.commands import FORMS, Command, Put, Query, Read
+from workbench.engine.flight.catalog import ClosedCatalog, readable
+from workbench.engine.flight.commands import FORMS, Command, Part, Put, Query, Read
 from workbench.engine.flight.failures import Refused, public
 from workbench.engine.flight.limits import Limits, size_text
 from workbench.engine.flight.published import Published
 from workbench.engine.flight.reading import Rows
 from workbench.engine.flight.uploads import Storage
 from workbench.engine.jobs import Job, current_job
+from workbench.engine.remote import wire
+from workbench.engine.remote.task import Task, malformed
+from workbench.engine.tables.source import Source
 from workbench.engine.workspace import Workspace
 
 # A result waits for its ticket for this long, and all of them fill this share of the memory limit.
@@ -63,15 +67,14 @@ class Service:
             is_abandoned=lambda: self.is_closed or is_abandoned(),
         )
 
-    def listing(self) -> Iterator[tuple[str, Rows]]:
-        """A table that cannot be read has no columns here, and hides no other."""
-        for name, table in sorted(self.published.tables.items()):
-            current_job().check()
-            try:
-                yield name, reading.read(table, Read(name))
-            except Exception as error:
-                public(error)  # which logs it
-                yield name, Rows(pa.schema([]), [], None)
+    def outline(self, name: str, table: Source) -> Rows:
+        """For a listing. A table that cannot be read has no columns there, and hides no other."""
+        current_job().check()
+        try:
+            return reading.read(table, Read(name))
+        except Exception as error:
+            public(error)  # which logs it
+            return Rows(pa.schema([]), [], None)
 
     def rows(self, command: Command) -> Rows:
         if isinstance(command, Read):
@@ -80,6 +83,8 @@ class Service:
             with self._held_lock:
                 held = self._held.pop(command.held or "", None)
             return self._answer(command) if held is None else held[2]
+        if isinstance(command, Part):
+            return self._part(command)
         raise Refused("That command is for an upload.", hint=FORMS)
 
     def hold(self, rows: Rows) -> str:
@@ -121,6 +126,23 @@ class Service:
                 query.text, catalog, current_job(), cache=query.cache
             )
         return Rows.of(self._within_limit(result.to_arrow()), bare=result.bare)
+
+    def _part(self, part: Part) -> Rows:
+        table = self.published.find(part.table)
+        unfit = malformed()
+        try:
+            task = Task.from_bytes(part.task)
+        except RemoteError:
+            raise Refused(unfit.message, hint=unfit.hint) from None
+        try:
+            with self._turn():
+                tables = self._workspace.run_task(task, readable(table))
+        except RemoteError as error:  # any other could be about where the table is
+            if error.message == unfit.message:
+                raise Refused(unfit.message, hint=unfit.hint) from None
+            raise
+        packed = np.frombuffer(wire.pack(tables), np.uint8)
+        return Rows.of(self._within_limit(pa.table({"packed": packed})))
 
     def _within_limit(self, table: pa.Table) -> pa.Table:
         limit = self.limits.result

@@ -17,6 +17,7 @@ from workbench.engine.flight.access import Address, Token
 from workbench.engine.flight.commands import Command, Put, Read
 from workbench.engine.flight.failures import from_flight
 from workbench.engine.flight.rpc import BARE, DROP
+from workbench.engine.flight.validation import validate
 from workbench.engine.jobs import current_job
 from workbench.engine.tables import spill
 
@@ -78,7 +79,8 @@ class Grpc:
 
     def schema(self, name: str) -> pa.Schema:
         descriptor = flight.FlightDescriptor.for_command(Read(name).encode())
-        return self._wait(lambda: self._client.get_schema(descriptor, self._options()).schema)
+        # pyarrow's `get_schema` drops the details of an error.
+        return self._wait(lambda: self._client.get_flight_info(descriptor, self._options()).schema)
 
     def fetch(self, command: Command) -> tuple[pa.Table, bool]:
         """By `do_exchange`, as `do_get` gives nothing to cancel until the query has run."""
@@ -91,7 +93,7 @@ class Grpc:
             for batch, note in reader:
                 notes.append(note and note.to_pybytes())
                 if batch is not None:
-                    batch.validate(full=True)  # the kernels trust offsets
+                    validate(batch)
                     yield batch
 
         def receive() -> pa.Table:

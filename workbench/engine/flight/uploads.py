@@ -1,40 +1,18 @@
 """Tables that clients send: checked, counted against the limits, and kept in memory."""
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import pyarrow as pa
 
 from workbench.engine.errors import LimitError, TableError
 from workbench.engine.flight import batches
 from workbench.engine.flight.failures import Refused
+from workbench.engine.flight.held import Upload
 from workbench.engine.flight.limits import MOST_COLUMNS, Limits, size_text
+from workbench.engine.flight.validation import validate
 from workbench.engine.jobs import current_job
-from workbench.engine.tables.source import MemoryScan, Scan, Source, normalise_field
-
-
-class Upload(Source):
-    """`size` is what it counts for against the limits."""
-
-    def __init__(self, table: pa.Table, size: int, *, is_aligned: bool) -> None:
-        self.table = table
-        self.size = size
-        self._is_aligned = is_aligned
-        self._lock = threading.Lock()
-
-    @property
-    def names(self) -> Sequence[str]:
-        return self.table.column_names
-
-    def scan(self, columns: Sequence[str]) -> Scan:
-        # Only now: the copy would slow each upload, and one that is just fetched again needs none.
-        with self._lock:
-            if not self._is_aligned:
-                self.table, self._is_aligned = batches.aligned(self.table), True
-        return MemoryScan(self.table.select(columns), self, len(self.table))
-
-    def __repr__(self) -> str:
-        return f"<Upload: {len(self.table):,} rows of {', '.join(self.names)}>"
+from workbench.engine.tables.source import normalise_field
 
 
 class Storage:
@@ -81,9 +59,8 @@ class Storage:
 
 
 def _validate(batch: pa.RecordBatch) -> None:
-    """The kernels trust offsets, dictionary codes and UTF-8."""
     try:
-        batch.validate(full=True)
+        validate(batch)
     except pa.ArrowException as error:
         raise Refused(f"The upload is not valid Arrow data. {error}") from None
 

@@ -2,5 +2,7 @@
 
 DISPLAYS = {
     "workbench.engine.flight.server:Server": "workbench.extension.flight.pages:server_page",
-    "workbench.engine.flight.client:Connection": "workbench.extension.flight.pages:connection_page",
+    "workbench.engine.flight.connections:Connection": (
+        "workbench.extension.flight.pages:connection_page"
+    ),
 }

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from workbench.engine.errors import NAMES_LISTED, RemoteError, count_of
-from workbench.engine.flight.client import Connection, connect
+from workbench.engine.flight.client import connect
+from workbench.engine.flight.connections import Connection
 from workbench.engine.flight.server import Server
 from workbench.extension.views.static import StaticColumn, html_table, text_table
 
