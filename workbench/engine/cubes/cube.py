@@ -15,6 +15,7 @@ from workbench.engine.cubes.selection import Cell
 from workbench.engine.cubes.snapshot import Snapshot
 from workbench.engine.errors import CubeError, suggest
 from workbench.engine.jobs import as_job
+from workbench.engine.placement import cluster_of
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
 from workbench.engine.workspace import Workspace, default_workspace
@@ -66,6 +67,7 @@ class Cube:
         # Imported late, because its cubes are a subclass of this one.
         return importlib.import_module("workbench.engine.cubes.palo").load_cube(folder, name)
 
+    @as_job
     def refresh(self) -> None:
         """Read the source again. Pivots that exist keep their numbers."""
         former, version = self._taken, self._source.version if self.is_live else None
@@ -105,7 +107,7 @@ class Cube:
         return dict(self.snapshot.texts)
 
     def __len__(self) -> int:
-        return len(self.snapshot.rows)
+        return self.snapshot.facts.count
 
     def __repr__(self) -> str:
         measures, dimensions = ", ".join(self.measures), ", ".join(self.dimensions)
@@ -170,11 +172,12 @@ class Cube:
         """A measure's future, for each member at each level of `by`. Sums and counts add up."""
         # Imported late, because they load the models' kernels.
         from workbench.engine.cubes.forecasts import fit_measure
-        from workbench.engine.forecasting.forecast import Call, Forecast, check
+        from workbench.engine.forecasting.forecast import Call, Forecast, check, fitting_on
         from workbench.engine.forecasting.predictor import Method
 
         method, cell = Method(model, season), self.snapshot.cell(filters, exclude)
         check(method, horizon, level)
+        method = fitting_on(cluster_of(self._workspace), method)
         predictor = fit_measure(self.snapshot, measure, self._levels(by), cell, time, freq, method)
         options: dict[str, Any] = {"by": by or None, "time": time, "freq": freq, "season": season}
         options |= {"filters": dict(filters or {}) or None, "exclude": dict(exclude or {}) or None}
@@ -192,13 +195,11 @@ class Cube:
         # Text makes better headings than numbers do.
         others = sorted(
             (field for field in outermost if not field.period),
-            key=lambda field: (
-                snapshot.rows.to_arrow().schema.field(field.column).type != "large_string"
-            ),
+            key=lambda field: snapshot.facts.schema.field(field.column).type != "large_string",
         )
 
         def is_small(field: Field, most: int) -> bool:
-            return field.hierarchy is not None or 1 < len(snapshot.members(field.name)) <= most
+            return field.hierarchy is not None or snapshot.has_members(field.name, most)
 
         down = next((field for field in others if is_small(field, MOST_FIRST_ROWS)), None)
         down = down or next(iter([*dates, *others]), None)

@@ -4,10 +4,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from workbench.engine.cubes.facts import Facts
 from workbench.engine.cubes.fields import from_finer_period
 from workbench.engine.cubes.measures import COUNT_ROWS, Call, Measure
 from workbench.engine.cubes.queries import Condition, Question, Table, Writer
-from workbench.engine.errors import QueryError
+from workbench.engine.errors import LimitError, QueryError
 from workbench.engine.tables.result import Result
 
 # Finer groups are worth keeping if there are this many rows to each.
@@ -36,12 +37,12 @@ class FinerResults:
     def __init__(
         self,
         table: Table,
-        row_count: int,
+        facts: Facts,
         scan: Callable[[str, Writer], Result],
         most_groups: Callable[[Iterable[str]], int],
     ) -> None:
         self._table = table
-        self._room = row_count // ROWS_A_GROUP
+        self._room = min(facts.count // ROWS_A_GROUP, facts.most_kept)
         self._scan = scan
         self._most_groups = most_groups
         self._kept: deque[Finer] = deque(maxlen=MOST_KEPT)
@@ -66,6 +67,11 @@ class FinerResults:
         names = self._widened(names, likely, min(self._room, MOST_GROUPS_AHEAD))
         applied = [test for test in tests if test.field not in names]
         return self._group(names, calls, applied, writer)
+
+    def with_all_members(self, name: str) -> Finer | None:
+        """The fewest groups that have a field, and that no filter has been applied to."""
+        usable = [finer for finer in self._kept.copy() if finer.serves([name], [], [])]
+        return min(usable, key=lambda finer: len(finer.groups), default=None)
 
     def prepare(self, fields: Sequence[str], measures: Iterable[Measure], writer: Writer) -> None:
         """Group by as many of these fields as pays, before anything is asked."""
@@ -101,7 +107,7 @@ class FinerResults:
         ]
         try:
             groups = self._scan("\n".join(lines), writer)
-        except QueryError:  # an average of timestamps has no sum
+        except QueryError, LimitError:  # an average of timestamps, or levels that do not nest
             return None
         fields = {name: f"r.{column}" for name, column in keys.items()}
         for field in coarser:

@@ -2,14 +2,12 @@
 
 import re
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from workbench.engine.cubes.fields import Levels, column_aql
 from workbench.engine.tables import types
 
-SAMPLED_ROWS = 20_000
 # A column of numbers with at most this many values is a dimension as well as a measure.
 FEW_NUMBERS = 32
 
@@ -31,21 +29,31 @@ def _is_label(column: str) -> bool:
 
 
 def has_few_values(column: pa.ChunkedArray, most: int) -> bool:
-    """Judged from a sample."""
-    sampled = np.arange(0, len(column), max(1, len(column) // SAMPLED_ROWS))
-    return len(pc.unique(column.take(sampled))) <= most
+    return len(pc.unique(column)) <= most
 
 
-def infer_dimensions(table: pa.Table, measured: set[str]) -> dict[str, Levels]:
+def infer_dimensions(sample: pa.Table, measured: set[str]) -> dict[str, Levels]:
     dimensions: dict[str, Levels] = {}
-    for name, column in zip(table.column_names, table.columns, strict=True):
-        if types.is_number(column.type) and not _is_label(name):
-            has_few = types.is_integer(column.type) and has_few_values(column, FEW_NUMBERS)
-            if has_few and name not in measured:
-                dimensions[name] = name
-        elif not (pa.types.is_nested(column.type) or types.is_duration(column.type)):
+    for name, column in zip(sample.column_names, sample.columns, strict=True):
+        if not _is_amount(name, column.type) or (
+            name not in measured and has_few_values(column, FEW_NUMBERS)
+        ):
             dimensions[name] = name
     return dimensions
+
+
+def _is_amount(name: str, type: types.Type) -> bool:
+    return types.is_number(type) and not _is_label(name)
+
+
+def possible_dimensions(schema: pa.Schema) -> list[str]:
+    """The columns that `infer_dimensions` needs a sample of."""
+    return [
+        field.name
+        for field in schema
+        if not (pa.types.is_nested(field.type) or types.is_duration(field.type))
+        and (types.is_integer(field.type) or not _is_amount(field.name, field.type))
+    ]
 
 
 def infer_measures(schema: pa.Schema, dimension_columns: set[str]) -> dict[str, str]:
@@ -53,9 +61,7 @@ def infer_measures(schema: pa.Schema, dimension_columns: set[str]) -> dict[str, 
     amounts = [
         field
         for field in schema
-        if types.is_number(field.type)
-        and not _is_label(field.name)
-        and field.name not in dimension_columns
+        if _is_amount(field.name, field.type) and field.name not in dimension_columns
     ]
     amounts.sort(key=lambda field: types.is_integer(field.type))
     averaged = [f.name for f in amounts if any(map(_NOT_SUMMED.fullmatch, _words(f.name)))]

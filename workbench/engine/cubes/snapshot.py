@@ -5,11 +5,10 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from workbench.engine.cubes import inference
+from workbench.engine.cubes.facts import open_facts
 from workbench.engine.cubes.fields import (
     Field,
     Levels,
@@ -22,28 +21,28 @@ from workbench.engine.cubes.fields import (
 )
 from workbench.engine.cubes.finer import FinerResults
 from workbench.engine.cubes.hierarchy import Hierarchy
-from workbench.engine.cubes.measures import Measure, Measures, named_measures, parse_measure
+from workbench.engine.cubes.measures import (
+    COUNT_ROWS,
+    Measure,
+    Measures,
+    named_measures,
+    parse_measure,
+)
 from workbench.engine.cubes.queries import Key, Question, Table, Writer
 from workbench.engine.cubes.selection import Cell, as_members
-from workbench.engine.errors import CubeError, QueryError, suggest
-from workbench.engine.tables import types
+from workbench.engine.errors import CubeError, LimitError, QueryError, suggest
 from workbench.engine.tables.result import Result
 from workbench.engine.workspace import Workspace
 
 # With fewer rows, reading them all is quick enough.
 FEWEST_ROWS_PREPARED = 200_000
 FEW_MEMBERS = 200
+# On a cluster, a field with more members than this in the sample is counted before it is listed.
+MANY_MEMBERS = 5_000
 
 
-def _narrowed(table: pa.Table, fields: Iterable[Field]) -> pa.Table:
-    """The table with its integer dimensions in as few bytes as they need, to be read faster."""
-    for name in {field.column for field in fields if table[field.column].type == types.INTEGER}:
-        low, high = (end or 0 for end in pc.min_max(table[name]).as_py().values())
-        narrow = np.min_scalar_type(-1 - max(-low, high))
-        if narrow.itemsize < 8 and narrow.kind == "i":
-            column = table[name].cast(pa.from_numpy_dtype(narrow), safe=False)
-            table = table.set_column(table.schema.get_field_index(name), name, column)
-    return table
+def _listing(member: str) -> str:
+    return f"FOR r IN source COLLECT member = {member} RETURN member"
 
 
 class Snapshot:
@@ -57,51 +56,57 @@ class Snapshot:
         workspace: Workspace,
     ) -> None:
         self._workspace = workspace
-        self.rows = workspace.aql("FOR r IN source RETURN r", {"source": source}, cache=False)
-        table = self.rows.to_arrow()
-        columns = dict.fromkeys(table.column_names)
+        self.facts = facts = open_facts(source, workspace)
+        columns = dict.fromkeys(facts.schema.names)
         for column in columns_of(dimensions or {}):
             find(column, columns, "column")
         if measures is None:
-            measures = inference.infer_measures(table.schema, set(columns_of(dimensions or {})))
+            measures = inference.infer_measures(facts.schema, set(columns_of(dimensions or {})))
         self.texts = named_measures(measures, columns)
         self.measures = {
             name: parse_measure(name, text, columns) for name, text in self.texts.items()
         }
         if dimensions is None:
-            dimensions = inference.infer_dimensions(table, set(self.measures))
-        self.fields = make_fields(dimensions, table.schema)
+            self._sample = facts.sample(inference.possible_dimensions(facts.schema))
+            dimensions = inference.infer_dimensions(self._sample, set(self.measures))
+        else:
+            self._sample = facts.sample(list(dict.fromkeys(columns_of(dimensions))))
+        self.fields = make_fields(dimensions, facts.schema)
         self.table = Table({name: field.aql for name, field in self.fields.items()})
-        self._facts = Result(_narrowed(table, self.fields.values()))
+        facts.narrow(self.fields.values())
         self.scans = 0
         # In a cube that follows a view, these may still be named after their last row has gone.
         self.named_before: set[tuple[str, Member]] = set()
         self._members: dict[str, dict[Member, None]] = {}
+        self._counts: dict[str, int] = {}
         self._by_label: dict[str, dict[str, Member]] = {}
-        self._finer = FinerResults(self.table, len(self.rows), self._scan, self.most_groups)
+        self._finer = FinerResults(self.table, facts, self._scan, self.most_groups)
         for name, measure in self.measures.items():
             self._check(name, measure)
+        if facts.count >= FEWEST_ROWS_PREPARED:
+            self._finer.prepare(self._small_fields(), self.measures.values(), self.writer())
         for field in self.fields.values():
             self._check_elements(field)
-        if len(self.rows) >= FEWEST_ROWS_PREPARED:
-            self._finer.prepare(self._small_fields(table), self.measures.values(), self.writer())
 
-    def _small_fields(self, table: pa.Table) -> list[str]:
+    def _small_fields(self) -> list[str]:
         """The fields that are likely to go on an axis, smallest first."""
         names = [
             name
             for name, field in self.fields.items()
             if field.period == "month"
-            or (not field.period and inference.has_few_values(table[field.column], FEW_MEMBERS))
+            or (
+                not field.period
+                and inference.has_few_values(self._sample[field.column], FEW_MEMBERS)
+            )
         ]
-        return sorted(names, key=lambda name: len(self.members(name)))
+        return sorted(names, key=self.member_count)
 
     def _check(self, name: str, measure: Measure) -> None:
         if name in self.fields:
             raise CubeError(f"`{name}` is both a field and a measure.", hint="Rename the measure.")
         query = f"FOR r IN source LIMIT 0 COLLECT AGGREGATE it = {measure.aql()}\nRETURN it"
         try:
-            self._workspace.explain(query, {"source": self.rows})
+            self._workspace.explain(query, {"source": self.facts.schema.empty_table()})
         except QueryError as error:
             message = f"The measure `{name}` is wrong: {error.message}"
             raise CubeError(message, hint=error.hint) from None
@@ -123,17 +128,47 @@ class Snapshot:
     def members(self, name: str) -> dict[Member, None]:
         """The members that have rows, in order."""
         if name not in self._members:
-            member = find(name, self.fields, "field").aql
-            query = f"FOR r IN source COLLECT member = {member} RETURN member"
-            self._members[name] = dict.fromkeys(self._run(query, self._facts).to_list())
+            member, most = find(name, self.fields, "field").aql, self.facts.most_kept
+            if self.facts.on_cluster and self.member_count(name) > most:
+                raise LimitError(
+                    f"`{name}` has over {most:,} members, too many to fetch from the cluster.",
+                    hint="Query the table with AQL instead.",
+                )
+            if finer := self._finer.with_all_members(name):
+                found = self._run(_listing(finer.table.fields[name]), finer.groups)
+            else:
+                found = self.facts.group(_listing(member))
+            self._members[name] = dict.fromkeys(found.to_list())
         return self._members[name]
+
+    def member_count(self, name: str) -> int:
+        """On a cluster, a sample tells of a small field that has not been listed yet."""
+        if name in self._members or not self.facts.on_cluster:
+            return len(self.members(name))
+        if name not in self._counts:
+            member, count = self.fields[name].aql, self._sampled_members(name)
+            if count > MANY_MEMBERS:
+                query = f"FOR r IN source COLLECT AGGREGATE n = COUNT_DISTINCT({member}) RETURN n"
+                (count,) = self.facts.group(query).to_list()
+            self._counts[name] = count
+        return self._counts[name]
+
+    def _sampled_members(self, name: str) -> int:
+        return len(self._run(_listing(self.fields[name].aql), Result(self._sample)))
+
+    def has_members(self, name: str, most: int) -> bool:
+        """Whether a field has several members, and at most so many."""
+        most = min(most, self.facts.most_kept)
+        if self.facts.on_cluster and self._sampled_members(name) > most:
+            return False
+        return self.member_count(name) <= most and 1 < len(self.members(name)) <= most
 
     def most_groups(self, names: Iterable[str]) -> int:
         """The levels of one dimension are taken to nest."""
         sizes: dict[str, int] = {}
         for name in names:
             dimension = self.fields[name].dimension
-            sizes[dimension] = max(sizes.get(dimension, 1), len(self.members(name)))
+            sizes[dimension] = max(sizes.get(dimension, 1), self.member_count(name))
         return math.prod(sizes.values())
 
     def cell(self, filters: Mapping[str, Any] | None, exclude: Mapping[str, Any] | None) -> Cell:
@@ -180,10 +215,16 @@ class Snapshot:
     def writer(self, *, inline: bool = False) -> Writer:
         return Writer(self.fields, self.members, None if inline else {})
 
-    def rows_in(self, cell: Cell) -> Result:
+    def rows_in(self, cell: Cell, limit: int | None = None) -> Result:
         writer = self.writer()
         lines = writer.rows(writer.conditions(cell), self.table)
-        return self._run("\n".join([*lines, "RETURN r"]), self.rows, writer.binds)
+        lines += [] if limit is None else [f"LIMIT {limit:d}"]
+        return self.facts.select("\n".join([*lines, "RETURN r"]), writer.binds)
+
+    def count_in(self, cell: Cell) -> int:
+        """How many rows `rows_in` has. Filters on hierarchies give no row twice."""
+        counts = self.answer(Question([], [()], [COUNT_ROWS], cell)).columns[-1]
+        return counts[0].as_py() or 0
 
     def answer(self, question: Question) -> pa.Table:
         """The columns are the grouping id, the keys, and the measures."""
@@ -210,4 +251,4 @@ class Snapshot:
 
     def _scan(self, query: str, writer: Writer) -> Result:
         self.scans += 1
-        return self._run(query, self._facts, writer.binds)
+        return self.facts.group(query, writer.binds)

@@ -1,6 +1,7 @@
 """`wb.forecast`, and the table that it gives."""
 
 import functools
+import importlib
 import os
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -16,12 +17,13 @@ from workbench.engine.forecasting import saving
 from workbench.engine.forecasting.backtest import Backtest, backtest
 from workbench.engine.forecasting.cells import MOST_POINTS, checked_aggregate
 from workbench.engine.forecasting.decomposition import decompose
-from workbench.engine.forecasting.history import OBSERVED
+from workbench.engine.forecasting.history import OBSERVED, History
 from workbench.engine.forecasting.models import Panel, fit
 from workbench.engine.forecasting.predictor import Method, Predictor, train
-from workbench.engine.forecasting.reading import as_names, read_rows, series_name
+from workbench.engine.forecasting.reading import Layout, as_names, read_rows, series_name
 from workbench.engine.forecasting.rolling_up import roll_up
 from workbench.engine.jobs import as_job
+from workbench.engine.placement import cluster_of, spread_of
 from workbench.engine.tables import types
 from workbench.engine.tables.files.writing.targets import replacing
 from workbench.engine.tables.result import Result
@@ -76,6 +78,20 @@ def check(method: Method, horizon: Any, level: Any) -> None:
         raise ForecastError(f"`level` is a percentage, and {level} is less than 1%.", hint=hint)
 
 
+def fitting_on(cluster: Any, method: Method) -> Method:
+    if cluster is None:
+        return method
+    fitting = importlib.import_module("workbench.engine.remote.forecasts.fitting")
+    return method._replace(fit=fitting.ClusterFit(cluster))
+
+
+def _history(source: Any, cluster: Any, layout: Layout, freq: object, agg: str | None) -> History:
+    if (spread := spread_of(cluster, source)) is None:
+        return roll_up(read_rows(source, **layout._asdict()), freq, agg)
+    remote = importlib.import_module("workbench.engine.remote.forecasts.history")
+    return remote.history_of(spread, layout, freq, agg)
+
+
 @as_job
 def forecast(
     source: Any,
@@ -92,11 +108,12 @@ def forecast(
     parameters: Mapping[str, Any] | None = None,
     regressors: str | Sequence[str] | None = None,
     dayfirst: bool | None = None,
+    workspace: Any = None,
 ) -> Forecast:
     """The next `horizon` periods of each series, with bounds that hold `level`% of outcomes.
 
     `freq` and `agg` roll raw rows up. `regressors` are columns that explain the value; rows
-    without a value give their future.
+    without a value give their future. In a `workspace` with a cluster, the workers do the work.
 
     >>> rows = [{"year": 2020 + at, "units": 10 + 2 * at} for at in range(6)]
     >>> forecast(rows, 2, model="linear").to_pandas()[["year", "forecast"]].round()
@@ -108,9 +125,9 @@ def forecast(
     check(method, horizon, level)
     agg, keys = checked_aggregate(agg), as_names(by, "by")
     outside = as_names(regressors, "regressors")
-    columns: dict[str, Any] = {"time": time, "value": value, "by": keys, "outside": outside}
-    rows = read_rows(source, **columns, counts=agg == "count", dayfirst=dayfirst)
-    predictor = train(roll_up(rows, freq, agg), method)
+    layout = Layout(time, value, keys, outside, agg == "count", dayfirst)
+    cluster = cluster_of(workspace)
+    predictor = train(_history(source, cluster, layout, freq, agg), fitting_on(cluster, method))
     options = {"time": time, "value": value, "by": by, "freq": freq, "agg": agg, "season": season}
     options |= {"regressors": regressors, "dayfirst": dayfirst}
     name = repr(os.fspath(source)) if isinstance(source, str | os.PathLike) else "source"

@@ -20,12 +20,7 @@ def find_calendar(rows: Rows, freq: object, agg: str | None) -> tuple[Calendar, 
     no_strays = np.zeros(rows.series_count, bool)
     if freq is not None:
         return frequencies.named(freq, rows.plain, int(rows.ticks[0])), no_strays
-    series, ticks = rows.series, rows.ticks
-    moves = np.diff(series)
-    if not ((moves > 0) | ((moves == 0) & (np.diff(ticks) >= 0))).all():
-        order = np.lexsort((ticks, series))
-        series, ticks = series[order], ticks[order]
-    repeats = np.append(False, (np.diff(series) == 0) & (np.diff(ticks) == 0))
+    series, ticks, repeats = _in_order(rows)
     found = frequencies.detect(ticks[~repeats], np.diff(series[~repeats]) == 0, rows.plain)
     if agg is not None:
         fitting = frequencies.fitting_span(ticks, rows.plain)
@@ -39,6 +34,22 @@ def find_calendar(rows: Rows, freq: object, agg: str | None) -> tuple[Calendar, 
     if (found := _of_most_series(series, ticks, rows.plain)) is None:
         raise _refusal(rows, series, ticks, repeats, found)
     return found, _strays(series, found.periods(ticks), rows.series_count)
+
+
+def _in_order(rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The series and the ticks, sorted, and which of them repeat the pair before."""
+    series, ticks = rows.series, rows.ticks
+    moves = np.diff(series)
+    if not ((moves > 0) | ((moves == 0) & (np.diff(ticks) >= 0))).all():
+        order = np.lexsort((ticks, series))
+        series, ticks = series[order], ticks[order]
+    return series, ticks, np.append(False, (np.diff(series) == 0) & (np.diff(ticks) == 0))
+
+
+def refuse_repeats(rows: Rows) -> None:
+    """What a part of a table can tell alone: that it needs rolling up."""
+    if _in_order(rows)[2].any():
+        find_calendar(rows, None, None)
 
 
 def _of_most_series(series: np.ndarray, ticks: np.ndarray, plain: Calendar) -> Calendar | None:

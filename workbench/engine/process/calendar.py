@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +25,13 @@ class WorkingCalendar:
             raise ProcessError(f"`hours` must be two times of one day, such as {example}.")
         try:
             dates = np.array([str(day)[:10] for day in holidays], "M8[D]")
-            self._days = np.busdaycalendar(weekmask=days.title().replace(",", " "), holidays=dates)
+            known = np.busdaycalendar(weekmask=days.title().replace(",", " "), holidays=dates)
         except (AttributeError, TypeError, ValueError) as error:
             hint = 'Give `days` as "Mon Tue Wed", and `holidays` as ["2026-12-25"].'
             raise ProcessError(f"The calendar is wrong: {error}.", hint=hint) from None
-        self.days_a_week = int(self._days.weekmask.sum())
+        # NumPy's own calendar cannot be pickled, and so could not go to a cluster.
+        self._days: dict[str, Any] = {"weekmask": known.weekmask, "holidays": known.holidays}
+        self.days_a_week = int(known.weekmask.sum())
 
     def worked(self, local_ticks: np.ndarray, per_second: int) -> np.ndarray:
         """The working time from the start of 1970 to each moment.
@@ -41,10 +44,10 @@ class WorkingCalendar:
         day, time_of_day = np.divmod(local_ticks, 86_400 * per_second)
         dates, day_ticks = day.view("M8[D]"), self.day_seconds * per_second
         today = np.clip(time_of_day - self._opens * per_second, 0, day_ticks)
-        today *= np.is_busday(dates, busdaycal=self._days)
+        today *= np.is_busday(dates, **self._days)
         # Counted forwards only: backwards, NumPy leaves out the other end.
-        days = np.busday_count(FIRST_DAY, dates, busdaycal=self._days)
-        days -= np.busday_count(FIRST_DAY, "1970-01-01", busdaycal=self._days)
+        days = np.busday_count(FIRST_DAY, dates, **self._days)
+        days -= np.busday_count(FIRST_DAY, "1970-01-01", **self._days)
         return days * day_ticks + today
 
 

@@ -180,6 +180,9 @@ class Events:
                 found = pc.coalesce(found, whole)
         return found.fill_null(-1).to_numpy()
 
+    def with_clock(self, clock: Clock) -> Self:
+        return dataclasses.replace(self, clock=clock)
+
     def keep_activities(self, labels: Collection[str]) -> Self:
         kept = np.array([label in labels for label in self.labels], bool)
         return self if kept.all() else self.keep_events(kept[self.codes])

@@ -1,5 +1,6 @@
 """What the chosen cells hold: the rows behind one, or the change between two."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from workbench.extension.table import cells
 
 PAGE_ROWS = 10
 MOST_COLUMNS = 40
+MOST_FETCHED = 10_000  # rows from a cluster, until all are asked for
 
 
 class Choice(NamedTuple):
@@ -47,19 +49,33 @@ def of(cube: Cube, chosen: Sequence[Choice]) -> Rows | Change | None:
 
 class Rows:
     def __init__(self, cube: Cube, choice: Choice) -> None:
-        self._choice = choice
-        self.content = self.table = cube.rows(choice.cell)
-        self.last_page = max(0, len(self.table) - 1) // PAGE_ROWS
+        self._snapshot, self._choice = cube.snapshot, choice
+        limit = MOST_FETCHED if self._snapshot.facts.on_cluster else None
+        self._first = self._snapshot.rows_in(choice.cell, limit)
+        is_cut = len(self._first) == limit
+        self._count = self._snapshot.count_in(choice.cell) if is_cut else len(self._first)
+        self.last_page = max(0, len(self._first) - 1) // PAGE_ROWS
+
+    @functools.cached_property
+    def table(self) -> Result:
+        is_whole = len(self._first) == self._count
+        return self._first if is_whole else self._snapshot.rows_in(self._choice.cell)
+
+    @property
+    def content(self) -> Result:
+        return self.table
 
     def draw(self, page: int, formats: Mapping[str, str]) -> dict[str, Any]:
-        rows = self.table.to_arrow().slice(page * PAGE_ROWS, PAGE_ROWS)
+        rows, fetched = self._first.to_arrow().slice(page * PAGE_ROWS, PAGE_ROWS), len(self._first)
         shown = rows.select(range(min(rows.num_columns, MOST_COLUMNS)))
-        cut = f"The first {MOST_COLUMNS} columns" if rows.num_columns > MOST_COLUMNS else ""
+        cuts = [f"{fetched:,} of {self._count:,} rows"] * (fetched < self._count)
+        cuts += [f"{MOST_COLUMNS} columns"] * (rows.num_columns > MOST_COLUMNS)
+        cut = f"The first {' and '.join(cuts)}" if cuts else ""
         return {
             "title": _name(self._choice.labels),
             "subtitle": cut,
             "columns": [vars(column) for column in cells.static_columns(shown)],
-            "pages": {"first": page * PAGE_ROWS, "size": PAGE_ROWS, "total": len(self.table)},
+            "pages": {"first": page * PAGE_ROWS, "size": PAGE_ROWS, "total": fetched},
         }
 
 

@@ -15,6 +15,7 @@ from workbench.engine.cubes.fields import find
 from workbench.engine.cubes.selection import as_members
 from workbench.engine.errors import CubeError
 from workbench.engine.tables.result import Result
+from workbench.engine.workspace import Workspace
 from workbench.extension.explorer import charts, details, following, gestures, outlook
 from workbench.extension.explorer.grid import PAGE_ROWS, Grid
 from workbench.extension.explorer.history import History, State
@@ -30,14 +31,15 @@ _PIVOT_TRAITS = [field.name for field in dataclasses.fields(pivots.View)]
 _UNDOABLE_TRAITS = [*_PIVOT_TRAITS, "heat", "formats", "chart"]
 
 
-def explore(source: Any, **state: Any) -> Any:
+def explore(source: Any, *, workspace: Workspace | None = None, **state: Any) -> Any:
     """A pivot table of a cube or of any table, or the map of an event log or a process model,
     or the live view of a stream or a rule, or the chart of a forecast.
 
     The keywords are the traits of `Explorer`, `ProcessMap`, `LiveView` or `ForecastChart`.
+    `workspace` is where a table's cube runs. Whatever else is shown has its own already.
     """
     # By module, so that exploring a table does not load process mining.
-    if type(source).__module__.startswith("workbench.engine.process."):
+    if any(it.__module__.startswith("workbench.engine.process.") for it in type(source).__mro__):
         from workbench.extension.process.widget import ProcessMap
 
         return ProcessMap(source, **state)
@@ -49,7 +51,7 @@ def explore(source: Any, **state: Any) -> Any:
         from workbench.extension.forecast.widget import ForecastChart
 
         return ForecastChart(source, **state)
-    return Explorer(source, **state)
+    return Explorer(source, workspace=workspace, **state)
 
 
 class Explorer(View):
@@ -93,10 +95,10 @@ class Explorer(View):
 
     _catalog = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, source: Any, **state: Any) -> None:
+    def __init__(self, source: Any, *, workspace: Workspace | None = None, **state: Any) -> None:
         self._closed = threading.Event()
-        self._source = source
-        self.cube = source if isinstance(source, Cube) else Cube(source)
+        self._source, self._workspace = source, workspace
+        self.cube = source if isinstance(source, Cube) else Cube(source, workspace=workspace)
         self._history = History()
         self._tokens = Tokens()
         self._remembered: dict[str, tuple[object, Any]] = {}
@@ -168,7 +170,10 @@ class Explorer(View):
         """An expression that gives the pivot, from the notebook's variable for the source."""
         if self._source is self.cube:
             return self.pivot.python(variable_of(self.cube) or "cube")
-        return self.pivot.python(f"wb.Cube({variable_of(self._source) or 'source'})")
+        arguments = variable_of(self._source) or "source"
+        if self._workspace is not None:
+            arguments += f", workspace={variable_of(self._workspace) or 'workspace'}"
+        return self.pivot.python(f"wb.Cube({arguments})")
 
     @property
     def figure(self) -> Any:

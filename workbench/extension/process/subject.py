@@ -6,8 +6,7 @@ from workbench.engine.errors import ProcessError
 from workbench.engine.process.comparison import Comparison
 from workbench.engine.process.conformance.result import Conformance
 from workbench.engine.process.drawing.scene import Choice
-from workbench.engine.process.log.base import LogBase
-from workbench.engine.process.log.log import EventLog
+from workbench.engine.process.log.log import EventLog, log_of
 from workbench.engine.process.models.model import ProcessModel, as_model
 from workbench.extension.namespace import variable_of
 from workbench.extension.process.choices import CHECK, SUBJECT
@@ -36,8 +35,7 @@ class Subject:
             case Conformance():
                 self.model = source.model
                 if source.events is not None:
-                    logs = [object.__new__(EventLog)]
-                    LogBase.__init__(logs[0], source.events)
+                    logs = [log_of(source.events)]
             case _:
                 logs = [source if isinstance(source, EventLog) else EventLog(source)]
         self.study = Study(logs) if logs else None
@@ -51,7 +49,11 @@ class Subject:
             return list(MODEL_VIEWS)
         if self.comparison:
             return ["map"]
-        return [view for view in VIEWS if view != "dots" or self.study.log.events.clock.timed]
+        log = self.study.log
+        lacking = (
+            ("cases", "dots") if log.on_cluster else () if log.events.clock.timed else ("dots",)
+        )
+        return [view for view in VIEWS if view not in lacking]
 
     def first_state(self) -> dict[str, Any]:
         state: dict[str, Any] = {}

@@ -124,6 +124,8 @@ class ProcessMap(View):
         subject, trail = self._subject, self._trail
         if self.view not in subject.views:
             hint = suggest("", subject.views, "views")
+            if subject.can_filter and trail.study.log.on_cluster:
+                hint += " The others need a local log, which `log.to_local()` gives."
             raise ProcessError(f"There is no view `{self.view}` of this.", hint=hint)
         if self.measure in TIMES:
             trail.study.log.events.clock.require_times(f"`measure={self.measure!r}`")

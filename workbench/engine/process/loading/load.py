@@ -19,7 +19,7 @@ from workbench.engine.process.loading.tables import open_table
 from workbench.engine.process.loading.values import bad_rows, read_key
 from workbench.engine.process.origin import Origin
 from workbench.engine.tables import coding
-from workbench.engine.tables.instants import Times, read_times
+from workbench.engine.tables.instants import Times, name_rows, read_times
 from workbench.engine.tables.witnesses import with_witnesses
 
 MOST_EVENTS = 2**31 - 2
@@ -68,7 +68,7 @@ def load_events(
 
     def refuse(column: str, problem: str, rows: np.ndarray) -> None:
         if len(rows) and not drop_invalid:
-            raise bad_rows(column, problem, rows, origin.column(column))
+            raise bad_rows(column, problem, name_rows(rows, origin.column(column)))
 
     events = read_events(origin, refuse, unit=unit, dayfirst=dayfirst)
     if not columns.has_lifecycles:

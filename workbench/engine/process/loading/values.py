@@ -10,12 +10,12 @@ from workbench.engine.columns.codes import Codes
 from workbench.engine.errors import ProcessError
 from workbench.engine.tables import coding, types
 from workbench.engine.tables.files.writing.spelling import as_text, join
-from workbench.engine.tables.instants import NO_ROWS, name_rows
+from workbench.engine.tables.instants import NO_ROWS
 
 
-def bad_rows(name: str, problem: str, rows: np.ndarray, column: pa.ChunkedArray) -> ProcessError:
+def bad_rows(name: str, problem: str, rows: str) -> ProcessError:
     return ProcessError(
-        f"The column `{name}` {problem} in {name_rows(rows, column)}.",
+        f"The column `{name}` {problem} in {rows}.",
         hint="Correct them, or set them aside with `drop_invalid=True` and see `log.quality()`.",
     )
 

@@ -1,19 +1,23 @@
 """An event log."""
 
 import dataclasses
+import importlib
 from collections.abc import Iterable, Sequence
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from workbench.engine.errors import ProcessError
 from workbench.engine.jobs import as_job
+from workbench.engine.placement import cluster_of, spread_of
 from workbench.engine.process import quality, selecting
 from workbench.engine.process.calendar import WorkingCalendar
 from workbench.engine.process.comparison import Comparison
 from workbench.engine.process.drivers import find_drivers
+from workbench.engine.process.events import Events
 from workbench.engine.process.loading.columns import GUESS, Guess
 from workbench.engine.process.loading.load import load_events
+from workbench.engine.process.loading.tables import is_xes
 from workbench.engine.process.log.exporting import Exporting
 from workbench.engine.process.log.filters import Filters
 from workbench.engine.process.log.mining import Mining
@@ -38,6 +42,7 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
     - `order`: breaks ties in time, in place of the order of the rows.
     - `unit`, `dayfirst`: for times given as numbers, or as `01/02/2026`.
     - `drop_invalid`: set aside rows without a case, an activity or a time, and do not fail.
+    - `workspace`: if it has a cluster, the cases of a partitioned table stay on the workers.
 
     Columns that are not named are guessed from usual names, and `log.columns` has the outcome.
 
@@ -46,6 +51,8 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
     >>> EventLog(rows).dfg().to_list()
     [{'source': 'Order', 'target': 'Ship', 'count': 1, 'cases': 1}]
     """
+
+    on_cluster: ClassVar[bool] = False
 
     @as_job
     def __init__(
@@ -63,6 +70,7 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
         unit: Literal["s", "ms", "us", "ns"] | None = None,
         dayfirst: bool | None = None,
         drop_invalid: bool = False,
+        workspace: Any = None,
     ) -> None:
         given = {
             "case": case,
@@ -74,9 +82,23 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
             "instance": instance,
             "order": order,
         }
-        super().__init__(
-            load_events(source, given, unit=unit, dayfirst=dayfirst, drop_invalid=drop_invalid)
-        )
+        options: dict[str, Any] = {"unit": unit, "dayfirst": dayfirst, "drop_invalid": drop_invalid}
+        cluster = cluster_of(workspace)
+        spread = None if is_xes(source) else spread_of(cluster, source)
+        if spread is None:
+            super().__init__(load_events(source, given, **options))
+            return
+        loading = importlib.import_module("workbench.engine.remote.logs.loading")
+        super().__init__(loading.load_events(spread, given, **options))
+        self.__class__ = _spread_log()
+
+    def to_local(self) -> EventLog:
+        """The log with all its events in this process. One on a cluster fetches them."""
+        return self
+
+    @property
+    def _rows_set_aside(self) -> int:
+        return quality.set_aside(self.events)
 
     def __repr__(self) -> str:
         return f"<EventLog: {self.summary()}>"
@@ -85,13 +107,13 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
         """The log's size, and how many rows of its source were set aside."""
         events = self.events
         sizes = {
-            "cases": len(events.cases),
+            "cases": events.case_count,
             "events": len(events),
             "activities": len(events.activities),
             "variants": len(self.traces),
         }
         text = ", ".join(f"{count:,} {name}" for name, count in sizes.items())
-        aside = quality.set_aside(events)
+        aside = self._rows_set_aside
         return f"{text}; {aside:,} rows set aside, see `.quality()`" if aside else text
 
     @property
@@ -123,7 +145,7 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
         self.events.clock.require_times("A calendar")
         calendar = WorkingCalendar(hours, days, holidays)
         clock = dataclasses.replace(self.events.clock, calendar=calendar)
-        return self._with(dataclasses.replace(self.events, clock=clock))
+        return self._with(self.events.with_clock(clock))
 
     @as_job
     def drivers(self, cases: Any = None) -> Result:
@@ -146,3 +168,12 @@ class EventLog(Overview, Filters, Performance, Rules, Mining, Exporting):
         if not isinstance(other, EventLog):
             raise ProcessError(f"A log is compared with a log, not with {type(other).__name__}.")
         return Comparison(self, other, names)
+
+
+def _spread_log() -> type[EventLog]:
+    return importlib.import_module("workbench.engine.remote.logs.log").SpreadLog
+
+
+def log_of(events: Events) -> EventLog:
+    """The log of events that are loaded, here or on a cluster."""
+    return (EventLog if isinstance(events, Events) else _spread_log()).of(events)

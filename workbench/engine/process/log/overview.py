@@ -1,6 +1,7 @@
 """What happens in a log: its variants, paths, activities and cases."""
 
 import functools
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -65,6 +66,9 @@ class Overview(LogBase):
     @as_job
     def cases(self) -> Result:
         """One row a case, with every attribute that has one value within each case."""
+        return self._cases_with(self._case_attributes)
+
+    def _cases_with(self, attributes: Collection[str]) -> Result:
         events = self.events
         columns = {
             "case": events.cases,
@@ -77,7 +81,8 @@ class Overview(LogBase):
             "last": events.activities.take(events.codes[events.lasts]),
         }
         for name, coded in self._case_attributes.items():
-            columns[free_name(name, columns)] = decoded(coded)
+            if name in attributes:
+                columns[free_name(name, columns)] = decoded(coded)
         return Result(pa.table(columns))
 
     def timeline(self, case: Any) -> Result:

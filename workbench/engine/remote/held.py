@@ -1,0 +1,143 @@
+"""Python values that stay on a cluster's workers between one piece of work and the next.
+
+Dask knows how each was made, and makes it again if its worker dies.
+"""
+
+import dataclasses
+import functools
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+
+from workbench.engine.columns.offsets import offsets_of
+from workbench.engine.parts import Each, Parts
+from workbench.engine.remote import limits
+from workbench.engine.remote.pieces import branches
+from workbench.engine.remote.shuffle import shuffle
+from workbench.engine.remote.spread import READING, SpreadSource, _read
+from workbench.engine.tables.pushdown import EVERY_ROW
+from workbench.engine.tables.sources import ArrowSource
+
+if TYPE_CHECKING:
+    from workbench.engine.remote.cluster import Cluster
+
+# No column has a name that starts with a null character.
+POSITION = "\0position"
+
+
+def bytes_in(value: Any) -> int:
+    """The size of the arrays in a value."""
+    if isinstance(value, np.ndarray | pa.Array | pa.ChunkedArray | pa.Table):
+        return value.nbytes
+    if isinstance(value, ArrowSource):
+        return value.to_arrow().nbytes
+    if dataclasses.is_dataclass(value):
+        value = vars(value)
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple):
+        return sum(map(bytes_in, {id(it): it for it in value}.values()))
+    return sys.getsizeof(value)
+
+
+class _Box:
+    """Dask does not look inside it, and learns from its size when to spill it to disk."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __sizeof__(self) -> int:
+        return bytes_in(self.value)
+
+
+def _call(work: Callable[..., Any], arguments: tuple[Any, ...], boxes: list[_Box]) -> _Box:
+    return _Box(work(*(box.value for box in boxes), *arguments))
+
+
+def _merge(merge: Callable[[list[Any]], Any], boxes: list[_Box]) -> _Box:
+    return _Box(merge([box.value for box in boxes]))
+
+
+class Held[T](Parts[T]):
+    """`stage` is what progress calls the work on them. `each` may also be other held values."""
+
+    def __init__(self, cluster: Cluster, stage: str, pieces: Sequence[Any]) -> None:
+        self.cluster, self._stage, self._pieces = cluster, stage, pieces
+
+    @classmethod
+    def of(cls, cluster: Cluster, stage: str, values: Sequence[T]) -> Held[T]:
+        """Values of the client's, which travel with the tasks that use them."""
+        return cls(cluster, stage, [*map(_Box, values)])
+
+    def map[R](
+        self, work: Callable[..., R], *arguments: Any, each: Each | Held[Any] = None
+    ) -> Held[R]:
+        columns = [self._pieces]
+        if each is not None:
+            columns.append(each._pieces if isinstance(each, Held) else [*map(_Box, each)])
+        call = functools.partial(_call, work, arguments)
+        futures, _ = self.cluster.run(self._stage, call, [*map(list, zip(*columns, strict=True))])
+        return Held(self.cluster, self._stage, futures)
+
+    def gather[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> list[R]:
+        futures = self.map(work, *arguments, each=each)._pieces
+        return [box.value for box in self.cluster.fetch(futures)]
+
+    def reduce[R](
+        self,
+        work: Callable[..., R],
+        merge: Callable[[list[R]], R],
+        *arguments: Any,
+        each: Each = None,
+    ) -> R:
+        futures = self.map(work, *arguments, each=each)._pieces
+        while len(futures) > limits.TREE_WIDTH:
+            step = functools.partial(_merge, merge)
+            futures, _ = self.cluster.run(self._stage, step, branches(futures))
+        return merge([box.value for box in self.cluster.fetch(futures)])
+
+
+def _on_partition(
+    schema: pa.Schema, work: Callable[[pa.Table], Any], partition: Any, number: int
+) -> _Box:
+    (table,) = _read(schema, None, partition, number)
+    return _Box(work(table))
+
+
+def partitions_of[T](
+    spread: SpreadSource, columns: Sequence[str], work: Callable[[pa.Table], T], *, stage: str
+) -> Held[T]:
+    """What `work` makes of each partition, in the order of the rows."""
+    schema = spread.schema_of(columns)
+    partitions = spread.partitions(schema, EVERY_ROW)
+    read = functools.partial(_on_partition, schema, work)
+    futures, _ = spread.cluster.run(READING, read, partitions, range(len(partitions)))
+    return Held(spread.cluster, stage, futures)
+
+
+def _in_order(firsts: np.ndarray, share: list[pa.Table]) -> _Box:
+    (table,) = share
+    partitions, rows = np.divmod(table[POSITION].to_numpy(), 1 << limits.ROW_BITS)
+    numbers, table = firsts[partitions] + rows, table.drop_columns(POSITION)
+    if (np.diff(numbers) < 0).any():
+        order = np.argsort(numbers, kind="stable")
+        numbers, table = numbers[order], table.take(order)
+    return _Box((table, numbers))
+
+
+def shares_of(
+    spread: SpreadSource, keys: Sequence[str], *, stage: str
+) -> Held[tuple[pa.Table, np.ndarray]]:
+    """Shares that each have all the rows of some keys, in order, with their row numbers."""
+    schema, cluster = spread.schema_of(spread.names), spread.cluster
+    partitions = spread.partitions(schema, EVERY_ROW)
+    read = functools.partial(_read, schema, POSITION)
+    futures, efforts = cluster.run(READING, read, partitions, range(len(partitions)))
+    firsts = offsets_of(np.array([effort.rows for effort in efforts]))
+    size = sum(effort.bytes_made for effort in efforts)
+    key_types = [{name: schema.field(name).type for name in keys}]
+    shares, _ = shuffle(cluster, futures, size, key_types, functools.partial(_in_order, firsts))
+    return Held(cluster, stage, shares)
