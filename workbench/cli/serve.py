@@ -8,7 +8,6 @@ import re
 import signal
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -90,8 +89,7 @@ def run(options: argparse.Namespace) -> None:
         signal.signal(signal.SIGTERM, lambda *_: sys.exit())
         print(f"Serving {', '.join(tables) or 'no tables yet'} at {server.address}")
         print(f"The token is in {given.get('token_file', TOKEN_VARIABLE)}", flush=True)
-        while True:
-            time.sleep(1)  # a signal that another thread receives is only heard on waking
+        server.wait()
 
 
 def _tables(options: argparse.Namespace) -> dict[str, Any]:

@@ -172,6 +172,21 @@ def test_an_upload_that_stops_short_is_not_kept(serve):
     assert plain.names() == ["sales"]
 
 
+def test_a_failure_after_the_first_rows_is_not_a_shorter_table(serve, tmp_path):
+    for number in range(8):
+        pq.write_table(pa.table({"n": np.arange(5_000)}), last := tmp_path / f"{number}.parquet")
+    last.write_bytes(b"PAR1" + bytes(2_000) + last.read_bytes()[2_004:])
+    server = serve({"t": tmp_path})
+    reader = Plain(server).open("t")
+    assert len(reader.read_chunk().data) > 0
+    with pytest.raises(pa.ArrowException, match="cannot read a table") as raised:
+        reader.read_all()
+    assert tmp_path.name not in str(raised.value)
+    for remote in (wb.connect(server), wb.connect(server.address, token=server.token)):
+        with pytest.raises(wb.RemoteError, match="cannot read a table"):
+            remote.table("t").to_arrow()
+
+
 def test_a_table_that_changes_its_types_under_a_query(serve):
     server = serve()
     scan = wb.connect(server).table("sales").scan(["units"])

@@ -149,8 +149,8 @@ def test_a_view_does_not_give_away_its_query(serve, tmp_path):
     view = workspace.view("totals", query, {"payroll": store.table("payroll")})
     plain = Plain(serve({"totals": view}))
     assert plain.get("FOR t IN totals RETURN t.n")[0].to_pylist() == [2]
-    store.write("payroll", [{"pay": "much"}], mode="replace")
-    with pytest.raises(wb.QueryError, match="payroll"):
+    store.drop("payroll")
+    with pytest.raises(wb.WorkbenchError, match="payroll"):
         view.result()
     for ticket in ("totals", "FOR t IN totals RETURN t"):
         with pytest.raises(flight.FlightServerError) as raised:

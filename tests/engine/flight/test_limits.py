@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import pytest
 from pyarrow import flight
@@ -167,6 +168,24 @@ def test_a_client_that_dies_leaves_nothing_behind(serve, work):
     assert list(server.tables) == ["sales"]
     assert server.service._storage._used == 0
     assert Plain(server).is_served()
+
+
+def test_a_program_can_end_while_a_client_waits():
+    program = (
+        "import workbench as wb; s = wb.Workspace().serve(); print(s.address, s.token); input()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-uc", program], **pipes) as process:
+        try:
+            address, token = process.stdout.readline().split()
+            with ThreadPoolExecutor() as pool:
+                asking = pool.submit(wb.connect(address, token=token).aql, ENDLESS, timeout=30)
+                wait_until(lambda: psutil.Process(process.pid).cpu_percent(0.5) > 20)
+                process.communicate("\n", timeout=20)
+                assert isinstance(asking.exception(), (wb.Cancelled, wb.RemoteError))
+        finally:
+            process.kill()
+    assert process.returncode == 0
 
 
 def test_a_client_that_gives_up_cancels_its_query(serve):

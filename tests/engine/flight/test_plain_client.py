@@ -4,6 +4,7 @@ import json
 import logging
 from concurrent.futures import ThreadPoolExecutor
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -100,6 +101,7 @@ def test_every_kind_of_source(serve, tmp_path):
         "pandas": SALES.to_pandas(),
         "polars": pl.from_arrow(SALES),
         "lazy": pl.from_arrow(SALES).lazy(),
+        "dask": dd.from_pandas(SALES.to_pandas(), npartitions=2),
         "records": SALES.to_pylist(),
         "reader": SALES.to_reader(),
         "result": result,

@@ -33,7 +33,7 @@ class Connection:
         listed = self.transport.listing()
         columns = {
             "name": pa.array([it.name for it in listed], pa.string()),
-            "rows": pa.array([it.count for it in listed], pa.int64()),
+            "rows": pa.array([it.row_count for it in listed], pa.int64()),
             "columns": pa.array([it.schema.names for it in listed], pa.list_(pa.string())),
         }
         return Result(pa.table(columns))

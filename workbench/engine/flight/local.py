@@ -26,7 +26,7 @@ class InProcess:
         with self._call(None):
             tables = sorted(self._service.published.tables.items())
             outlines = {name: self._service.outline(name, table) for name, table in tables}
-        return [Listed(name, rows.schema, rows.count) for name, rows in outlines.items()]
+        return [Listed(name, rows.schema, rows.row_count) for name, rows in outlines.items()]
 
     def schema(self, name: str) -> pa.Schema:
         with self._call(None):

@@ -50,8 +50,9 @@ class Published:
     def check_upload(self, name: str) -> None:
         _check_name(name)
         self._check_change(name)
-        uploads = sum(isinstance(table, Upload) for table in self.tables.values())
-        if name not in self.tables and uploads >= MOST_UPLOADS:
+        if name in self.tables:
+            return
+        if sum(isinstance(table, Upload) for table in self.tables.values()) >= MOST_UPLOADS:
             message = f"The server keeps at most {MOST_UPLOADS:,} uploads."
             raise LimitError(message, hint="Drop one first.")
 

@@ -1,5 +1,6 @@
 """A published table's rows, with only the columns and rows that were asked for."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ from workbench.engine.flight.failures import Refused
 from workbench.engine.flight.held import HeldTable
 from workbench.engine.jobs import Job
 from workbench.engine.remote import parquet
+from workbench.engine.remote.partitions import batches_of
 from workbench.engine.tables import types
+from workbench.engine.tables.dask_frames import DaskSource
 from workbench.engine.tables.pushdown import EVERY_ROW, Condition, DeferredScan, Request
-from workbench.engine.tables.source import MemoryScan, Source
+from workbench.engine.tables.source import MemoryScan, Scan, Source
 from workbench.engine.tables.storage import normalise_column
 
 ROWS_A_PIECE = 1 << 16
@@ -26,12 +29,12 @@ _ORDERS = {"<": pc.less, "<=": pc.less_equal, ">": pc.greater, ">=": pc.greater_
 class Rows(NamedTuple):
     """`parts` is a list of one table if that is at hand, and otherwise reads as it goes.
 
-    `count` is None where it is not known, and `bare` is as in a `Result`.
+    `row_count` is None where it is not known, and `bare` is as in a `Result`.
     """
 
     schema: pa.Schema
     parts: Iterable[pa.Table]
-    count: int | None
+    row_count: int | None
     bare: bool = False
 
     @classmethod
@@ -61,10 +64,12 @@ def read(table: Source, asked: Read) -> Rows:
     if missing := set(needed) - set(names):
         hint = suggest(min(missing), names, "columns")
         raise Refused(f"`{asked.table}` has no column `{min(missing)}`.", hint=hint)
-    if files is None:
-        rows = _scanned(source, needed, asked.request)
-    else:
+    if files is not None:
         rows = _streamed(files, needed, asked.request)
+    elif isinstance(source, DaskSource):
+        rows = _computed(source, needed)
+    else:
+        rows = _scanned(source, needed, asked.request)
     if asked.request == EVERY_ROW:
         return rows
     _check_types(rows.schema, asked.request.conditions)
@@ -82,6 +87,23 @@ def _streamed(files: parquet.ParquetFiles, columns: list[str], request: Request)
             yield from partition.batches(schema)
 
     return Rows(schema, _normalised(parts(), schema), files.rows)
+
+
+def _computed(source: DaskSource, columns: list[str]) -> Rows:
+    """A partition at a time. The first gives the types."""
+    frame = source.narrowed(columns)
+
+    def scan(number: int) -> Scan:
+        return DaskSource(frame.partitions[number]).scan(columns)
+
+    first = scan(0)
+
+    def parts() -> Iterator[pa.Table]:
+        for part in itertools.chain([first], map(scan, range(1, frame.npartitions))):
+            table = batches.with_nulls(part.read())
+            yield from batches_of(table, part.row_count, first.schema, "a partition")
+
+    return Rows(first.schema, _normalised(parts(), first.schema), None)
 
 
 def _scanned(source: Source, columns: list[str], request: Request) -> Rows:

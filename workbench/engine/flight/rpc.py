@@ -1,7 +1,6 @@
 """The service as Arrow Flight's calls."""
 
 import contextlib
-import functools
 import weakref
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 from pyarrow import flight
 
+from workbench.engine.errors import Cancelled
 from workbench.engine.flight import batches, commands
 from workbench.engine.flight.access import Address, Token
 from workbench.engine.flight.calls import Call, Calls
@@ -56,12 +56,12 @@ class _Table(flight.RecordBatchStream):
 def _handler[R](method: Callable[..., R]) -> Callable[..., R]:
     """Counts the call, and lets no traceback reach the client."""
 
-    @functools.wraps(method)
     def handle(self: FlightServer, context: Context, *arguments: Any) -> R:
         try:
             return method(self, context, self.calls.start(context.peer()), *arguments)
         except Exception as error:
-            failure = to_flight(error)
+            # Nobody hears this once the client has gone, and nothing is wrong that needs a log.
+            failure = to_flight(Cancelled("Cancelled.") if context.is_cancelled() else error)
         try:
             raise failure
         finally:
@@ -124,10 +124,7 @@ class FlightServer(flight.FlightServerBase):
         call.allow(self._service.limits.transfer_timeout)
         writer.begin(batches.wire_schema(rows.schema))
         for part in rows.within(job):
-            try:
-                writer.write_table(batches.for_wire(part))
-            except OSError, pa.ArrowException:  # the client has gone
-                return
+            writer.write_table(batches.for_wire(part))
         if rows.bare:
             writer.write_metadata(BARE)
 
@@ -135,9 +132,9 @@ class FlightServer(flight.FlightServerBase):
     def do_put(
         self, context: Context, call: Call, descriptor: Any, reader: Any, writer: Any
     ) -> None:
-        if descriptor.descriptor_type == flight.DescriptorType.PATH:
-            command: Command = Put(_name_in(descriptor))
-        elif not isinstance(command := commands.decode(descriptor.command), Put):
+        is_path = descriptor.descriptor_type == flight.DescriptorType.PATH
+        command = Put(_name_in(descriptor)) if is_path else commands.decode(descriptor.command)
+        if not isinstance(command, Put):
             raise Refused("An upload needs a path descriptor with the table's name.")
         call.allow(self._service.limits.transfer_timeout)
         with self._service.job(command, bool).running():
@@ -191,7 +188,7 @@ def _name_in(descriptor: Any) -> str:
 def _info(descriptor: Any, command: Command, rows: Rows) -> Any:
     # An endpoint without locations is fetched from the server that named it.
     endpoints = [flight.FlightEndpoint(command.encode(), [])]
-    count = UNKNOWN if rows.count is None else rows.count
+    count = UNKNOWN if rows.row_count is None else rows.row_count
     return flight.FlightInfo(batches.wire_schema(rows.schema), descriptor, endpoints, count)
 
 

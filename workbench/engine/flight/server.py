@@ -1,6 +1,5 @@
 """A workspace's tables, published over Arrow Flight."""
 
-import atexit
 import os
 import re
 import threading
@@ -20,6 +19,8 @@ from workbench.engine.tables.source import Source
 from workbench.engine.workspace import Workspace
 
 WATCH_SECONDS = 0.25
+
+_open_servers: set[Server] = set()
 
 
 class Server:
@@ -79,7 +80,7 @@ class Server:
         self.address = str(address._replace(port=self.port))
         self._closing = threading.Event()
         threading.Thread(target=self._watch, name="workbench-server", daemon=True).start()
-        atexit.register(self.close)
+        _open_servers.add(self)
 
     @property
     def tables(self) -> Mapping[str, Source]:
@@ -93,12 +94,17 @@ class Server:
     def withdraw(self, name: str) -> None:
         self.service.published.withdraw(name)
 
+    def wait(self) -> None:
+        """Block until the server is closed or the program is interrupted."""
+        while not self._closing.wait(WATCH_SECONDS):
+            pass  # a signal that another thread receives is only heard on waking
+
     def close(self) -> None:
         """Cancel the queries in progress, and free the port."""
         if self._closing.is_set():
             return
         self._closing.set()
-        atexit.unregister(self.close)
+        _open_servers.discard(self)
         self.service.is_closed = True
         self.service.release_held()
         # gRPC waits for every call to end, which one with a stalled client never does.
@@ -128,6 +134,15 @@ class Server:
     def _end_stalled_calls(self, stopped: threading.Event) -> None:
         while not stopped.wait(WATCH_SECONDS):
             calls.disconnect(self.port)
+
+
+def _close_all() -> None:
+    for server in list(_open_servers):
+        server.close()
+
+
+# `atexit` is too late: by then Python has waited for the threads that run the clients' queries.
+threading._register_atexit(_close_all)  # type: ignore[attr-defined]
 
 
 def _chosen(workspace: Workspace, tables: Any) -> Mapping[str, Any]:

@@ -28,7 +28,7 @@ PROBE_SECONDS = 2
 class Listed(NamedTuple):
     name: str
     schema: pa.Schema
-    count: int | None
+    row_count: int | None
 
 
 class Transport(Protocol):
@@ -66,9 +66,15 @@ class Grpc:
             ("grpc.use_local_subchannel_pool", 1),
         ]
         with self._errors():
-            self._client = flight.connect(
+            self._open: Any = flight.connect(
                 self.address, tls_root_certs=authority, generic_options=settings
             )
+
+    @property
+    def _client(self) -> Any:
+        if (client := self._open) is None:
+            raise RemoteError(f"The connection to {self.address} is closed.")
+        return client
 
     def listing(self) -> list[Listed]:
         infos = self._wait(lambda: list(self._client.list_flights(options=self._options())))
@@ -97,7 +103,8 @@ class Grpc:
                     yield batch
 
         def receive() -> pa.Table:
-            writer, reader = self._client.do_exchange(descriptor, self._options())
+            client = self._client  # which must outlive its streams
+            writer, reader = client.do_exchange(descriptor, self._options())
             readers.append(reader)
             try:
                 if given_up.is_set():
@@ -124,7 +131,8 @@ class Grpc:
         table, given_up = batches.for_wire(table), threading.Event()
 
         def send() -> None:
-            writer, _ = self._client.do_put(descriptor, table.schema, self._options())
+            client = self._client
+            writer, _ = client.do_put(descriptor, table.schema, self._options())
             with writer:
                 for batch in table.to_batches():
                     if not given_up.is_set():
@@ -140,7 +148,8 @@ class Grpc:
         self._wait(lambda: list(self._client.do_action(action, self._options())))
 
     def close(self) -> None:
-        self._client.close()
+        """pyarrow's own `close` would free the client under a call that is still running."""
+        self._open = None
 
     def _wait[T](self, call: Callable[[], T]) -> T:
         """The call runs on another thread, so that this one hears interrupts and time-outs."""

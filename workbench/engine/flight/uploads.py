@@ -21,15 +21,19 @@ class Storage:
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
         self._used = 0
+        self._accepted = pa.py_buffer(b"")
         self._lock = threading.Lock()
 
     def receive(
         self, schema: pa.Schema, arriving: Iterable[pa.RecordBatch], *, is_aligned: bool
     ) -> Upload:
-        _check_schema(schema)
+        layout = schema.serialize()
+        if not layout.equals(self._accepted):  # a client often sends one kind of table again
+            _check_schema(schema)
+            self._accepted = layout
         job, received, size = current_job(), [], 0
         try:
-            size += self._reserve(schema.serialize().size, size)
+            size += self._reserve(layout.size, size)
             for batch in arriving:
                 job.check()
                 size += self._reserve(batches.weight(batch), size)

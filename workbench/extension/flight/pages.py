@@ -27,7 +27,7 @@ def _page(connection: Connection, caption: str) -> dict[str, str]:
     except RemoteError as error:
         return {"text/plain": error.message}
     shown = listed[:TABLES_SHOWN]
-    rows = ["" if it.count is None else f"{it.count:,}" for it in shown]
+    rows = ["" if it.row_count is None else f"{it.row_count:,}" for it in shown]
     columns = [
         StaticColumn("table", [it.name for it in shown]),
         StaticColumn("rows", rows, right_aligned=True),
