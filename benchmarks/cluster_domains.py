@@ -6,6 +6,7 @@ cluster as Dask DataFrame with the usual tool applied to each group or share of 
 
 import contextlib
 import io
+import logging
 import os
 import sys
 import tempfile
@@ -23,6 +24,9 @@ from timing import peak_growth, print_table
 
 import workbench as wb
 
+# Even without a dashboard, the scheduler serves HTTP, and by default on every interface.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": None}
+LOOPBACK |= {"scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
 FILES = 8
 SALES, CASES, REPLAYED_CASES, SERIES = 8_000_000, 250_000, 50_000, 300
 PM4PY_NAMES = {"case": "case:concept:name", "activity": "concept:name"}
@@ -146,7 +150,7 @@ def main(scale):
     options = {"n_workers": os.process_cpu_count(), "threads_per_worker": 1, "memory_limit": "2GB"}
     with (
         tempfile.TemporaryDirectory() as root,
-        Client(**options, host="127.0.0.1", dashboard_address=None) as client,
+        Client(**options, **LOOPBACK, silence_logs=logging.ERROR) as client,
     ):
         tables = make_tables(Path(root), scale)
         sales, events, replayed = tables.values()

@@ -1,15 +1,17 @@
 """Cubes, logs and forecasts on worker processes give what they give here."""
 
+import logging
 import os
 import pickle
 
+import distributed
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import workbench as wb
-from tests.engine.remote.clusters import client, write_parts  # noqa: F401
+from tests.engine.remote.clusters import write_parts
 from tests.support import LOGS, assert_same, needs_logs
 from workbench.engine.cubes import snapshot
 from workbench.engine.forecasting import edges
@@ -19,8 +21,15 @@ from workbench.extension.explorer import details
 
 
 @pytest.fixture(scope="module")
-def workspace(client):  # noqa: F811
-    return wb.Workspace(client=client)
+def workspace():
+    options = {"threads_per_worker": 1, "memory_limit": "2GB", "silence_logs": logging.CRITICAL}
+    # Even without a dashboard, the scheduler serves HTTP, by default on every interface.
+    options |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with (
+        distributed.LocalCluster(n_workers=2, host="127.0.0.1", **options) as cluster,
+        distributed.Client(cluster, set_as_default=False) as client,
+    ):
+        yield wb.Workspace(client=client)
 
 
 @pytest.fixture(scope="module")

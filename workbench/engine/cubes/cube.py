@@ -107,7 +107,7 @@ class Cube:
         return dict(self.snapshot.texts)
 
     def __len__(self) -> int:
-        return self.snapshot.facts.count
+        return self.snapshot.size
 
     def __repr__(self) -> str:
         measures, dimensions = ", ".join(self.measures), ", ".join(self.dimensions)

@@ -80,7 +80,7 @@ def _may_explain(snapshot: Snapshot, field: Field, before: Cell, after: Cell) ->
         choices = {(cell.filters.get(name), cell.exclude.get(name)) for cell in (before, after)}
         if len(choices) > 1 and snapshot.fields[name].dimension == field.dimension:
             return False
-    return snapshot.has_members(field.name, max(snapshot.facts.count // ROWS_A_MEMBER, 50))
+    return snapshot.has_members(field.name, max(snapshot.size // ROWS_A_MEMBER, 50))
 
 
 def _figures(

@@ -37,16 +37,13 @@ class Facts:
         self.rows = self._for_groups = workspace.aql(
             "FOR r IN source RETURN r", {"source": source}, cache=False
         )
+        self.schema = self.rows.to_arrow().schema
+
+    def sample(self, columns: list[str]) -> tuple[pa.Table, int]:
+        """Evenly spaced rows, and the number of all."""
         table = self.rows.to_arrow()
-        self.schema, self.count = table.schema, table.num_rows
-
-    @property
-    def _stride(self) -> int:
-        return max(1, self.count // SAMPLED_ROWS)
-
-    def sample(self, columns: list[str]) -> pa.Table:
-        """Evenly spaced rows."""
-        return self.rows.scan(columns).read().take(np.arange(0, self.count, self._stride))
+        chosen = np.arange(0, len(table), max(1, len(table) // SAMPLED_ROWS))
+        return table.select(columns).take(chosen), len(table)
 
     def narrow(self, fields: Iterable[Field]) -> None:
         """Keep the integer dimensions in as few bytes as they need, to be read faster."""
@@ -81,10 +78,9 @@ class SpreadFacts(Facts):
         self._workspace = workspace
         self.rows = self._for_groups = self._spread = spread
         self.schema = spread.schema_of(spread.names)
-        self.count = sampling.count_rows(spread)
 
-    def sample(self, columns: list[str]) -> pa.Table:
-        return sampling.every(self._spread, self._stride, columns)
+    def sample(self, columns: list[str]) -> tuple[pa.Table, int]:
+        return sampling.sample(self._spread, columns, SAMPLED_ROWS)
 
     def narrow(self, fields: Iterable[Field]) -> None:
         """The workers read the files as they are."""

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from workbench.engine.cubes.facts import Facts
 from workbench.engine.cubes.fields import from_finer_period
 from workbench.engine.cubes.measures import COUNT_ROWS, Call, Measure
 from workbench.engine.cubes.queries import Condition, Question, Table, Writer
@@ -37,12 +36,13 @@ class FinerResults:
     def __init__(
         self,
         table: Table,
-        facts: Facts,
+        row_count: int,
+        most_kept: int,
         scan: Callable[[str, Writer], Result],
         most_groups: Callable[[Iterable[str]], int],
     ) -> None:
         self._table = table
-        self._room = min(facts.count // ROWS_A_GROUP, facts.most_kept)
+        self._room = min(row_count // ROWS_A_GROUP, most_kept)
         self._scan = scan
         self._most_groups = most_groups
         self._kept: deque[Finer] = deque(maxlen=MOST_KEPT)

@@ -67,10 +67,10 @@ class Snapshot:
             name: parse_measure(name, text, columns) for name, text in self.texts.items()
         }
         if dimensions is None:
-            self._sample = facts.sample(inference.possible_dimensions(facts.schema))
+            self._sample, self.size = facts.sample(inference.possible_dimensions(facts.schema))
             dimensions = inference.infer_dimensions(self._sample, set(self.measures))
         else:
-            self._sample = facts.sample(list(dict.fromkeys(columns_of(dimensions))))
+            self._sample, self.size = facts.sample(list(dict.fromkeys(columns_of(dimensions))))
         self.fields = make_fields(dimensions, facts.schema)
         self.table = Table({name: field.aql for name, field in self.fields.items()})
         facts.narrow(self.fields.values())
@@ -80,10 +80,12 @@ class Snapshot:
         self._members: dict[str, dict[Member, None]] = {}
         self._counts: dict[str, int] = {}
         self._by_label: dict[str, dict[str, Member]] = {}
-        self._finer = FinerResults(self.table, facts, self._scan, self.most_groups)
+        self._finer = FinerResults(
+            self.table, self.size, facts.most_kept, self._scan, self.most_groups
+        )
         for name, measure in self.measures.items():
             self._check(name, measure)
-        if facts.count >= FEWEST_ROWS_PREPARED:
+        if self.size >= FEWEST_ROWS_PREPARED:
             self._finer.prepare(self._small_fields(), self.measures.values(), self.writer())
         for field in self.fields.values():
             self._check_elements(field)

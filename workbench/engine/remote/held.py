@@ -6,6 +6,7 @@ Dask knows how each was made, and makes it again if its worker dies.
 import dataclasses
 import functools
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,7 @@ import pyarrow as pa
 
 from workbench.engine.columns.offsets import offsets_of
 from workbench.engine.parts import Each, Parts
-from workbench.engine.remote import limits
+from workbench.engine.remote import limits, worker
 from workbench.engine.remote.pieces import branches
 from workbench.engine.remote.shuffle import shuffle
 from workbench.engine.remote.spread import READING, SpreadSource, _read
@@ -78,13 +79,11 @@ class Held[T](Parts[T]):
         columns = [self._pieces]
         if each is not None:
             columns.append(each._pieces if isinstance(each, Held) else [*map(_Box, each)])
-        call = functools.partial(_call, work, arguments)
-        futures, _ = self.cluster.run(self._stage, call, [*map(list, zip(*columns, strict=True))])
-        return Held(self.cluster, self._stage, futures)
+        given = [*map(list, zip(*columns, strict=True))]
+        return self._started(functools.partial(_call, work, arguments), given)
 
     def gather[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> list[R]:
-        futures = self.map(work, *arguments, each=each)._pieces
-        return [box.value for box in self.cluster.fetch(futures)]
+        return self.map(work, *arguments, each=each)._values()
 
     def reduce[R](
         self,
@@ -93,11 +92,28 @@ class Held[T](Parts[T]):
         *arguments: Any,
         each: Each = None,
     ) -> R:
-        futures = self.map(work, *arguments, each=each)._pieces
-        while len(futures) > limits.TREE_WIDTH:
-            step = functools.partial(_merge, merge)
-            futures, _ = self.cluster.run(self._stage, step, branches(futures))
-        return merge([box.value for box in self.cluster.fetch(futures)])
+        answers = self.map(work, *arguments, each=each)
+        while len(answers._pieces) > limits.TREE_WIDTH:
+            answers = self._started(functools.partial(_merge, merge), branches(answers._pieces))
+        return merge(answers._values())
+
+    def _started(self, function: Callable[..., _Box], given: list[list[Any]]) -> Held[Any]:
+        """Without waiting, so steps in a row cost one round trip. `_values` raises their errors."""
+        client = self.cluster.client
+        with self.cluster.errors(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            shared = client.submit(worker.Work(function).itself, pure=False)
+            futures = client.map(worker.perform, given, work=shared, pure=False)
+        return Held(self.cluster, self._stage, futures)
+
+    def _values(self) -> list[T]:
+        values: dict[Any, T] = {}
+
+        def take(key: Any, outcome: worker.Outcome) -> None:
+            values[key] = outcome.result().value
+
+        self.cluster.follow(self._stage, self._pieces, take)
+        return [values[future.key] for future in self._pieces]
 
 
 def _on_partition(

@@ -39,12 +39,13 @@ def _every(stride: int, schema: pa.Schema, partition: Partition, first: int) -> 
     return pa.concat_tables(tables)
 
 
-def every(spread: SpreadSource, stride: int, columns: Sequence[str]) -> pa.Table:
-    """The rows whose numbers in the whole table are multiples of `stride`."""
+def sample(spread: SpreadSource, columns: Sequence[str], rows: int) -> tuple[pa.Table, int]:
+    """About so many rows, at even steps through the whole table, and the number of all."""
     if not columns:
-        return pa.table({})
+        return pa.table({}), count_rows(spread)
     schema, cluster = spread.schema_of(columns), spread.cluster
     partitions = spread.partitions(schema, EVERY_ROW)
-    firsts = offsets_of(np.array(_counts(spread, partitions)))[:-1].tolist()
-    choose = functools.partial(_every, stride, schema)
-    return pa.concat_tables(cluster.fetch(cluster.run("Sampling", choose, partitions, firsts)[0]))
+    *firsts, count = offsets_of(np.array(_counts(spread, partitions))).tolist()
+    choose = functools.partial(_every, max(1, count // rows), schema)
+    futures, _ = cluster.run("Sampling", choose, partitions, firsts)
+    return pa.concat_tables(cluster.fetch(futures)), count

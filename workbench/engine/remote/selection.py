@@ -5,6 +5,8 @@ them, and goes on with the one bucket that has it. A few rounds leave one value,
 groups are, and only the counts travel.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from workbench.engine.columns.kernels import kernel, types, unsigned
@@ -63,8 +65,13 @@ def _merged(histograms: list[np.ndarray]) -> np.ndarray:
     return np.stack([counts.sum(axis=0), least.min(axis=0), greatest.max(axis=0)], axis=-1)
 
 
-def values_at(parts: Parts[Grouped], groups: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """The value of each rank, counting from 0, in the group beside it.
+def values_at(
+    parts: Parts[Grouped],
+    groups: np.ndarray,
+    ranks: np.ndarray,
+    within: Sequence[int] = (LEAST, GREATEST),
+) -> np.ndarray:
+    """The value of each rank, counting from 0, in the group beside it. All lie `within` a range.
 
     >>> from workbench.engine.parts import Whole
     >>> values = Whole((np.array([0, 1, 0, 0]), np.array([9, 4, -2, 5])))
@@ -73,7 +80,7 @@ def values_at(parts: Parts[Grouped], groups: np.ndarray, ranks: np.ndarray) -> n
     """
     wanted, places = np.unique(np.array([groups, ranks], np.int64), axis=1, return_inverse=True)
     groups, ranks = wanted
-    lows, highs = np.full(len(groups), LEAST), np.full(len(groups), GREATEST)
+    lows, highs = (np.full(len(groups), bound, np.int64) for bound in within)
     while len(targets := np.flatnonzero(lows < highs)[: BUCKETS_A_ROUND >> FEWEST_BUCKET_BITS]):
         bits = min((BUCKETS_A_ROUND // len(targets)).bit_length() - 1, MOST_BUCKET_BITS)
         ranges = groups[targets], lows[targets], highs[targets]

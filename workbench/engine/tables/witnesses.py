@@ -34,6 +34,11 @@ def witnesses_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
     return column.take(np.sort(firsts.to_numpy())[:MOST_WITNESSES])
 
 
+def of_instants(type: types.Type) -> pa.ChunkedArray:
+    """Such a type says all. The one value is for a part that has none, and would lose the type."""
+    return pa.chunked_array([[0]], type)
+
+
 def merged(parts: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return witnesses_of(
         pa.chunked_array([it for part in parts for it in part.chunks], parts[0].type)

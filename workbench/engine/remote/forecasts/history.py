@@ -53,8 +53,8 @@ def _among_all_series(part: tuple[Rows, Census], keys: pa.Table) -> Rows:
 
 def _witnesses(spread: SpreadSource, time: str) -> pa.ChunkedArray:
     type = spread.schema_of([time]).field(time).type
-    if types.is_instant(type):  # any value will do, for a part that has none
-        return pa.chunked_array([[0]], type)
+    if types.is_instant(type):
+        return witnesses.of_instants(type)
     return spread.map_reduce([time], lambda it: witnesses.witnesses_of(it[0]), witnesses.merged)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from workbench.engine.errors import count_of
+from workbench.engine.parts import Parts
 from workbench.engine.process.events import Events
 from workbench.engine.process.loading.columns import GUESS, Columns, find_columns
 from workbench.engine.process.loading.load import read_events
@@ -16,11 +17,10 @@ from workbench.engine.process.origin import Origin
 from workbench.engine.remote import held
 from workbench.engine.remote.logs.events import SpreadEvents
 from workbench.engine.remote.spread import SpreadSource
-from workbench.engine.tables import witnesses
+from workbench.engine.tables import types, witnesses
 from workbench.engine.tables.sources import ArrowSource
 
 type Numbered = tuple[pa.Table, np.ndarray]
-type Witnesses = dict[str, pa.ChunkedArray]
 
 
 class _Problem(NamedTuple):
@@ -48,12 +48,10 @@ class _Whole(NamedTuple):
     problems: dict[tuple[str, str], list[_Problem]]
 
 
-def _witnesses(share: Numbered, names: list[str]) -> Witnesses:
-    return {name: witnesses.witnesses_of(share[0][name]) for name in names}
-
-
-def _merged_witnesses(parts: list[Witnesses]) -> Witnesses:
-    return {name: witnesses.merged([part[name] for part in parts]) for name in parts[0]}
+def _witnesses(shares: Parts[Numbered], schema: pa.Schema, name: str) -> pa.ChunkedArray:
+    if types.is_instant(type := schema.field(name).type):
+        return witnesses.of_instants(type)
+    return shares.reduce(lambda share: witnesses.witnesses_of(share[0][name]), witnesses.merged)
 
 
 def _read(share: Numbered, columns: Columns, options: Mapping[str, Any]) -> _Share:
@@ -130,13 +128,13 @@ def load_events(
     dayfirst: bool | None,
     drop_invalid: bool,
 ) -> SpreadEvents:
-    columns = find_columns(spread.names, given)
+    columns, schema = find_columns(spread.names, given), spread.schema_of(spread.names)
     tables = held.shares_of(spread, columns.case, stage="Working on the log's cases")
     times = [name for name in (columns.timestamp, columns.start) if name is not None]
     options: dict[str, Any] = {"unit": unit, "dayfirst": dayfirst}
-    options["witnesses"] = tables.reduce(_witnesses, _merged_witnesses, times)
+    options["witnesses"] = {name: _witnesses(tables, schema, name) for name in times}
 
-    no_rows = spread.schema_of(spread.names).empty_table(), np.empty(0, np.int64)
+    no_rows = schema.empty_table(), np.empty(0, np.int64)
     blank = _read(no_rows, columns, options)
     shares = tables.map(_read, columns, options)
     whole = shares.reduce(_own_part, _whole)

@@ -19,15 +19,17 @@ class _Sums(NamedTuple):
     names: pa.Table
     counts: np.ndarray
     totals: np.ndarray
+    extremes: list[int]  # of all timed values, if there are any
 
 
 def _sums(sample: Sample) -> _Sums:
     size = len(sample.names)
-    timed, totals = np.zeros(size, np.int64), np.zeros(size)
-    if sample.ticks is not None:
+    timed, totals, extremes = np.zeros(size, np.int64), np.zeros(size), []
+    if sample.ticks is not None and len(sample.ticks):
+        extremes = [sample.ticks.min(), sample.ticks.max()]
         keys = sample.keys.astype(np.int64) + 1
         timed, totals = (np.bincount(keys, it, size + 1)[1:] for it in (None, sample.ticks))
-    return _Sums(sample.names, np.array([*sample.tally(), timed]), totals)
+    return _Sums(sample.names, np.array([*sample.tally(), timed]), totals, extremes)
 
 
 def _merged(parts: list[_Sums]) -> _Sums:
@@ -36,7 +38,8 @@ def _merged(parts: list[_Sums]) -> _Sums:
     for part, own in zip(parts, places, strict=True):
         counts[:, own] += part.counts
         totals[own] += part.totals
-    return _Sums(names, counts, totals)
+    extremes = sorted(value for part in parts for value in part.extremes)
+    return _Sums(names, counts, totals, extremes[:1] + extremes[-1:])
 
 
 def _grouped(sample: Sample, names: pa.Table) -> selection.Grouped:
@@ -48,14 +51,15 @@ def _grouped(sample: Sample, names: pa.Table) -> selection.Grouped:
 class _SpreadSummary(Summary):
     def __init__(self, sums: _Sums, values: Callable[[], Parts[selection.Grouped]]) -> None:
         self.count, self.total = sums.counts[2], sums.totals
-        self._values = values
+        self._values, self._extremes = values, sums.extremes
 
     def _neighbours(self, places: np.ndarray) -> np.ndarray:
         ranks = np.array([places, np.minimum(places + 1, self.count - 1)])
         filled = np.broadcast_to(self.count > 0, ranks.shape)
         found = np.zeros(ranks.shape, np.int64)
         if filled.any():
-            found[filled] = selection.values_at(self._values(), filled.nonzero()[-1], ranks[filled])
+            wanted = filled.nonzero()[-1], ranks[filled]
+            found[filled] = selection.values_at(self._values(), *wanted, self._extremes)
         return found
 
 
