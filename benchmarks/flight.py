@@ -148,12 +148,15 @@ def measure(ports: dict[str, int]) -> None:
     for name in (name + form for name in tables for form in ("", "_pandas")):
         assert clients[0].get(name).equals(clients[1].get(name))
         rows.append(compare(f"get {name}", clients, lambda it, name=name: it.get(name)))
-    for name, table in tables.items():
+    ascii_only = tables["text_large"].drop_columns("city")
+    for name, table in (tables | {"text_large, only ASCII": ascii_only}).items():
         table = in_batches(table)
         rows.append(compare(f"put {name}", clients, lambda it, table=table: it.put(table)))
     for name in (f"text_{size}{form}" for size in SIZES for form in ("", "_pandas")):
         rows.append(compare(f"query {name}", clients, lambda it, name=name: it.query(name)))
         assert clients[0].query(name).to_pylist() == clients[1].query(name).to_pylist()
+    # By now the kernels are loaded, and take small tables too.
+    rows.append(compare("query text_small, later", clients, lambda it: it.query("text_small")))
     rows.append(all_at_once(ports, clients[0].query("text_medium")))
     print_table(["call", "bare, ms", "Workbench, ms", "its first call", "rate"], rows)
 

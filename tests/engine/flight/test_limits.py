@@ -129,6 +129,13 @@ def test_the_time_and_the_result_of_a_query(serve):
     assert plain.is_served()
 
 
+def test_the_memory_of_a_query(serve):
+    plain = Plain(serve(workspace=wb.Workspace(memory_limit="64MiB")))
+    with refused("more memory"):
+        plain.get("FOR i IN 1..1000000000 COLLECT k = i % 2 INTO g = i RETURN g")
+    assert plain.is_served()
+
+
 def test_queries_take_turns_and_closing_cancels_them(serve):
     server = serve(queries=1)
     with ThreadPoolExecutor() as pool:

@@ -1,6 +1,7 @@
 """What a ticket or a descriptor asks for: a table's name, AQL, or JSON."""
 
 import base64
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple, get_args
@@ -11,7 +12,7 @@ import pyarrow as pa
 from workbench.engine.errors import LimitError, QueryError, TableError
 from workbench.engine.flight import batches
 from workbench.engine.flight.failures import Refused
-from workbench.engine.flight.limits import LONGEST_COMMAND, LONGEST_PART, size_text
+from workbench.engine.flight.limits import LONGEST_COMMAND, LONGEST_NAME, LONGEST_PART, size_text
 from workbench.engine.remote.wire import to_buffer
 from workbench.engine.tables.frames import to_arrow_column
 from workbench.engine.tables.pushdown import EVERY_ROW, Condition, Operator, Request
@@ -78,6 +79,11 @@ type Command = Read | Query | Put | Part
 
 
 def decode(content: bytes) -> Command:
+    """Short commands recur, and are remembered."""
+    return _remembered(content) if len(content) <= LONGEST_NAME else _decode(content)
+
+
+def _decode(content: bytes) -> Command:
     if content.startswith(PART_MARK) and len(content) <= LONGEST_PART:
         name, _, task = content.removeprefix(PART_MARK).partition(b"\0")
         return Part(name.decode(errors="replace"), task)
@@ -91,6 +97,9 @@ def decode(content: bytes) -> Command:
         return _from_fields(**json.loads(text))
     except ValueError, TypeError, LookupError, RecursionError, OSError, pa.ArrowException:
         raise Refused("The ticket or command is malformed.", hint=FORMS) from None
+
+
+_remembered = functools.lru_cache(_decode)
 
 
 def _from_fields(**fields: Any) -> Command:
