@@ -43,6 +43,8 @@ class Job:
     on_progress: ProgressListener | None = None
     stage: str = "Starting"
     fraction: float | None = None
+    # In bytes, for what one statement gives.
+    largest_result: int | None = None
     _started: float = field(default_factory=time.monotonic)
     _cancelled: threading.Event = field(default_factory=threading.Event)
 

@@ -123,9 +123,9 @@ def test_other_invalid_uploads_are_refused(serve):
 def test_the_time_and_the_result_of_a_query(serve):
     with pytest.raises(flight.FlightTimedOutError, match=r"0\.2 s"):
         Plain(serve(timeout=0.2)).get(ENDLESS)
-    plain = Plain(serve(result_limit="1MB"))
+    plain = Plain(serve(result_limit="1MB", timeout=10))
     with refused("limit of 1 MB"):
-        plain.get("FOR i IN 1..200000 RETURN i")
+        plain.get("FOR i IN 1..9000000000 RETURN i")
     assert plain.is_served()
 
 

@@ -80,6 +80,7 @@ class CallingSession(Session):
         # DuckDB cannot interrupt Python, so the calls get a job of their own to be cancelled.
         outer = current_job()
         self._job = job = Job(outer.threads, outer.memory_limit, stage="Running")
+        job.largest_result = outer.largest_result
 
         def run_as_job() -> pa.Table:
             with job.running():

@@ -64,6 +64,7 @@ class Service:
             self._workspace.threads,
             self._workspace.memory_limit,
             self.limits.transfer_timeout if is_transfer else self.limits.timeout,
+            largest_result=None if is_transfer else self.limits.result,
             is_abandoned=lambda: self.is_closed or is_abandoned(),
         )
 

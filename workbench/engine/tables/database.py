@@ -5,13 +5,14 @@ import json
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import duckdb
 import pyarrow as pa
 
 from workbench.engine.columns import threads
+from workbench.engine.errors import LimitError
 from workbench.engine.jobs import current_job
 from workbench.engine.tables import spill
 
@@ -81,7 +82,7 @@ class Session:
 
         def fetch() -> pa.Table:
             reader = self._cursor.sql(sql, params=used).to_arrow_reader(BATCH_ROWS)
-            return spill.collect(reader.schema, reader)
+            return spill.collect(reader.schema, _at_most(job.largest_result, reader))
 
         def poll() -> None:
             percent = self._cursor.query_progress()
@@ -101,3 +102,12 @@ class Session:
 
     def last_profile(self) -> dict[str, Any]:
         return json.loads(self._cursor.get_profiling_information("json"))
+
+
+def _at_most(limit: int | None, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    size = 0
+    for batch in batches:
+        if limit is not None and (size := size + batch.nbytes) > limit:
+            message = f"The result is larger than the limit of {limit / 1e6:,g} MB."
+            raise LimitError(message, hint="Filter or aggregate it.")
+        yield batch
