@@ -15,9 +15,11 @@ import workbench
 from workbench.cli import aql_reading
 from workbench.cli.aql_reading import with_flags
 from workbench.cli.arguments import Parser
-from workbench.engine.errors import FileError, QueryError, WorkbenchError
+from workbench.engine.errors import FileError, QueryError, RemoteError, WorkbenchError
+from workbench.engine.extras import import_extra
 
 TERMINAL_ROWS = 100
+CONNECT_SECONDS = 10
 TEXT_FORMATS = ("table", "csv", "tsv", "json", "jsonl")
 BINARY_FORMATS = ("parquet", "avro", "arrow", "xlsx")
 
@@ -68,6 +70,9 @@ def add_command(commands: argparse._SubParsersAction[Parser]) -> None:
     )
     parser.add_argument("--output-decimal", metavar="MARK", help="the decimal mark of CSV output")
     parser.add_argument("--timeout", metavar="SECONDS", type=_seconds, help="stop a longer query")
+    parser.add_argument(
+        "--cluster", metavar="ADDRESS", help="run on the workers of this Dask scheduler"
+    )
     steps = parser.add_mutually_exclusive_group()
     steps.add_argument("--explain", action="store_true", help="show the plan and do not run it")
     steps.add_argument("--profile", action="store_true", help="show each step on standard error")
@@ -87,8 +92,11 @@ def run(options: argparse.Namespace) -> None:
     format = format_of(options)
     query = _query(options)
     bind = {name: bound_value(text) for name, text in options.bind}
-    workspace = workbench.default_workspace()
-    with in_shell_terms(options), reading_with(**options.every_file):
+    with (
+        in_shell_terms(options),
+        reading_with(**options.every_file),
+        _workspace(options.cluster) as workspace,
+    ):
         tables = {table.name: read(table.path, **table.options) for table in options.table}
         if options.explain:
             print(workspace.explain(query, tables, bind))
@@ -104,6 +112,21 @@ def run(options: argparse.Namespace) -> None:
     write_rows(result, format, options)
     if options.profile:
         print(result.profile, file=sys.stderr)
+
+
+@contextlib.contextmanager
+def _workspace(scheduler: str | None) -> Iterator[workbench.Workspace]:
+    if scheduler is None:
+        yield workbench.default_workspace()
+        return
+    distributed = import_extra("distributed", extra="dask", purpose="`--cluster`")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError, ValueError:
+        hint = "Give its address, as in `--cluster tcp://127.0.0.1:8786`."
+        raise RemoteError(f"No Dask scheduler answers at `{scheduler}`.", hint=hint) from None
+    with client:
+        yield workbench.Workspace(client=client)
 
 
 def write_rows(result: workbench.Result, format: str | None, options: argparse.Namespace) -> None:

@@ -64,9 +64,9 @@ class Counts:
         lower, upper, weights, totals = self._around(table, "value")
         if self._measure.function == "quantile_disc":
             return lower
-        ends = (end.to_numpy(zero_copy_only=False) for end in (lower, upper))
+        low, high = (end.to_numpy(zero_copy_only=False) for end in (lower, upper))
         with np.errstate(all="ignore"):  # NaN becomes null
-            return quantiles.between(*ends, weights, totals)
+            return quantiles.between(low, high, weights, totals)
 
     def _type_in(self, table: pa.Table) -> types.Type:
         """The measure's type as tables have it, where sums take 64 bits if they can."""

@@ -2,11 +2,14 @@
 
 from workbench.engine.jobs import current_job
 
-# A task reads row groups that come to about this much before they are decompressed and decoded.
-PARTITION_BYTES = 256 << 20
-PARTITION_ROWS = 1 << 24
-# It decodes about this much at a time.
-BATCH_BYTES = 64 << 20
+# A task reads row groups that come to about this much in memory, as it may keep all their rows.
+PARTITION_BYTES = 128 << 20
+# It reads up to this many times as much where the first tasks have kept little.
+WIDEST = 8
+# With this many partitions a thread, the last to finish keeps the others waiting only briefly.
+PARTITIONS_A_THREAD = 3
+# About this much is decoded at a time.
+BATCH_BYTES = 128 << 20
 # A row's position is its partition's number, followed by this many bits.
 ROW_BITS = 40
 
@@ -19,6 +22,10 @@ MOST_ENTRIES = 1 << 20
 
 MOST_GATHERED_BYTES = 1 << 30
 MOST_SENT_BYTES = 128 << 20
+
+
+def batch_bytes() -> int:
+    return min(current_job().memory_limit // 6, BATCH_BYTES)
 
 
 def gather_bytes() -> int:

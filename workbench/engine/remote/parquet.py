@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 # Importing it loads Delta Lake, and without it no source is a stored table.
 STORED_TABLES = "workbench.engine.store.table"
-# With this many partitions a thread, the last to finish keeps the others waiting only briefly.
-PARTITIONS_A_THREAD = 4
+# What a row takes at least, in a column of numbers and in one of text that is stored as codes.
+NUMBER_BYTES, TEXT_BYTES = 8, 24
 FOOTERS_KEPT = 1024
 
 
@@ -59,14 +59,15 @@ class ParquetFiles:
         """Runs of row groups in the table's order, without those that no wanted row is in."""
         groups = list(self._groups(schema, request))
         rows = sum(group.rows for group in groups)
-        most_rows = min(limits.PARTITION_ROWS, rows / (PARTITIONS_A_THREAD * threads))
+        most_rows = rows / (limits.PARTITIONS_A_THREAD * threads)
         partitions = [RowGroups()]
         held_rows = held_bytes = 0
         for group in groups:
-            if held_rows >= most_rows or held_bytes >= limits.PARTITION_BYTES:
+            is_full = held_bytes and held_bytes + group.plain_bytes > limits.PARTITION_BYTES
+            if is_full or held_rows >= most_rows:
                 partitions.append(RowGroups())
                 held_rows = held_bytes = 0
-            partitions[-1].add(group.layout, group.number, group.stored_bytes)
+            partitions[-1].add(group.layout, [group.number], group.stored_bytes)
             held_rows += group.rows
             held_bytes += group.plain_bytes
         return partitions
@@ -91,6 +92,9 @@ def _groups_of(layout: Layout, schema: pa.Schema, tests: Sequence[Test]) -> Iter
     places, kinds = leaves_of(stored), stored.types
     positions = {name: layout.positions[name] for name in schema.names if name in layout.positions}
     leaves = [leaf for at in positions.values() for leaf in places[at]]
+    row_bytes = NUMBER_BYTES + sum(
+        TEXT_BYTES if type == types.STRING else NUMBER_BYTES for type in schema.types
+    )
     checks = [
         (test, places[positions[test.column]][0])
         for test in tests
@@ -103,7 +107,8 @@ def _groups_of(layout: Layout, schema: pa.Schema, tests: Sequence[Test]) -> Iter
         if group.num_rows and may_match:
             chunks = [group.column(leaf) for leaf in leaves]
             stored_bytes = sum(chunk.total_compressed_size for chunk in chunks)
-            plain_bytes = sum(chunk.total_uncompressed_size for chunk in chunks)
+            unpacked = sum(chunk.total_uncompressed_size for chunk in chunks)
+            plain_bytes = max(unpacked, group.num_rows * row_bytes)
             yield _Group(layout, number, group.num_rows, stored_bytes, plain_bytes)
 
 

@@ -25,7 +25,7 @@ def batches_of(
 ) -> Iterator[pa.Table]:
     """A table in memory. It may lack some of the schema's columns, or all."""
     rows = len(table) if rows is None else rows
-    length = max(1, rows * limits.BATCH_BYTES // max(table.nbytes, 8 * rows, 1))
+    length = max(1, rows * limits.batch_bytes() // max(table.nbytes, 8 * rows, 1))
 
     def cast(column: pa.ChunkedArray | pa.Array, field: pa.Field) -> pa.ChunkedArray:
         chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]

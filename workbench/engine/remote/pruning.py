@@ -30,12 +30,12 @@ class Extent(NamedTuple):
         if (found := chunk.statistics) is None:
             return Extent()
         try:
-            ends = (found.min, found.max) if found.has_min_max else (None, None)
+            least, greatest = (found.min, found.max) if found.has_min_max else (None, None)
         except ValueError, OverflowError:
-            ends = None, None
+            least = greatest = None
         if not found.has_null_count:
-            return Extent(*ends)
-        return Extent(*ends, found.null_count > 0, found.null_count < chunk.num_values)
+            return Extent(least, greatest)
+        return Extent(least, greatest, found.null_count > 0, found.null_count < chunk.num_values)
 
 
 class Test:

@@ -60,11 +60,20 @@ class RowGroups(Partition):
         self.runs: list[tuple[Layout, list[int]]] = []
         self.bytes_read = 0
 
-    def add(self, layout: Layout, group: int, size: int) -> None:
+    def add(self, layout: Layout, groups: Sequence[int], size: int) -> None:
         if not self.runs or self.runs[-1][0] is not layout:
             self.runs.append((layout, []))
-        self.runs[-1][1].append(group)
+        self.runs[-1][1].extend(groups)
         self.bytes_read += size
+
+    @staticmethod
+    def joined(partitions: Sequence[RowGroups]) -> RowGroups:
+        whole = RowGroups()
+        for partition in partitions:
+            for layout, groups in partition.runs:
+                whole.add(layout, groups, 0)
+            whole.bytes_read += partition.bytes_read
+        return whole
 
     def batches(self, schema: pa.Schema) -> Iterator[pa.Table]:
         """Small row groups are joined, as each batch has a fixed cost."""
@@ -72,7 +81,7 @@ class RowGroups(Partition):
         size = 0
         for layout, groups in self.runs:
             for batch in _read(layout, groups, schema):
-                if held and (size >= limits.BATCH_BYTES // 2 or batch.schema != held[0].schema):
+                if held and (size >= limits.batch_bytes() or batch.schema != held[0].schema):
                     yield _one_table(held)
                     held, size = [], 0
                 held.append(batch)
@@ -110,7 +119,8 @@ def _read(layout: Layout, groups: Sequence[int], schema: pa.Schema) -> Iterator[
             )
             row = int(starts[group])
             for batch in reader.iter_batches(_batch_rows(chunks, leaves), [group], leaves, False):
-                batch.validate(full=True)  # the kernels trust offsets
+                for array in batch.columns:
+                    _validate(array)
                 arrays = dict(zip(present, batch.columns, strict=True))
                 arrays |= _described(layout, schema, range(row, row + len(batch)))
                 row += len(batch)
@@ -129,6 +139,15 @@ def _check_unchanged(file: File) -> None:
         raise FileError(f"{file} changed while it was being read.")
 
 
+def _validate(array: pa.Array) -> None:
+    """The kernels trust offsets and codes. Arrow checks codes more slowly than it reads them."""
+    if isinstance(array, pa.DictionaryArray) and array.indices.type == pa.int32():
+        codes = np.frombuffer(array.indices.buffers()[1], np.uint32, len(array), 4 * array.offset)
+        if codes.max(initial=0) < len(array.dictionary):
+            array = array.dictionary
+    array.validate(full=True)
+
+
 def _is_coded(chunk: Any) -> bool:
     is_small = chunk.total_uncompressed_size < CODED_BYTES_A_ROW * chunk.num_values + 4096
     return chunk.has_dictionary_page and is_small
@@ -137,7 +156,7 @@ def _is_coded(chunk: Any) -> bool:
 def _batch_rows(chunks: Any, leaves: Sequence[int]) -> int:
     sizes = [chunks.column(leaf).total_uncompressed_size for leaf in leaves]
     row_bytes = sum(max(8, size / max(chunks.num_rows, 1)) for size in sizes)
-    return max(1, int(limits.BATCH_BYTES / max(row_bytes, 8)))
+    return max(1, int(limits.batch_bytes() / max(row_bytes, 8)))
 
 
 def _described(layout: Layout, schema: pa.Schema, rows: range) -> dict[str, pa.Array]:

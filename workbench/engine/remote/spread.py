@@ -1,6 +1,7 @@
 """Tables that a cluster's workers read for themselves."""
 
 import functools
+import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -15,6 +16,7 @@ from workbench.engine.remote.groups import Piece
 from workbench.engine.remote.parquet import ParquetFiles
 from workbench.engine.remote.partitions import Partition
 from workbench.engine.remote.pieces import ClusterPieces, branches
+from workbench.engine.remote.row_groups import RowGroups
 from workbench.engine.remote.shuffle import shuffle
 from workbench.engine.remote.sources import Demand, Effort, PartitionedSource
 from workbench.engine.remote.stages import Stage
@@ -28,6 +30,7 @@ READING = "Reading partitions"
 # A LIMIT reads one partition, and then this many times as many as it has read.
 WAVE_GROWTH = 4
 
+type Waves = Iterator[Sequence[Any]]
 type Merge[T] = Callable[[list[T]], T]
 
 
@@ -46,21 +49,26 @@ class SpreadSource(PartitionedSource):
         return count_of(len(self.partitions(schema, request)), "partition")
 
     def scatter(self, stage: Stage, schema: pa.Schema, demand: Demand) -> ClusterPieces:
-        partitions = self.partitions(schema, demand.request)
         work = functools.partial(_run_stage, stage, schema)
         futures: list[Any] = []
         efforts: list[Effort] = []
-        while len(futures) < len(partitions):
-            start = len(futures)
-            stop = len(partitions) if demand.rows is None else start + WAVE_GROWTH * start + 1
-            wave = partitions[start:stop]
-            numbers = range(start, start + len(wave))
+        partitions = self.partitions(schema, demand.request)
+        if demand.rows is not None:
+            waves = _until_enough(partitions, demand.rows, efforts)
+        elif stage.task.role == "partial":
+            waves = self._waves_of_partials(partitions, efforts)
+        else:
+            waves = iter([partitions])
+        for wave in waves:
+            numbers = range(len(futures), len(futures) + len(wave))
             done = self.cluster.run(READING, work, wave, numbers, most_bytes=demand.most_bytes)
             futures += done[0]
             efforts += done[1]
-            if demand.rows is not None and sum(effort.rows for effort in efforts) >= demand.rows:
-                break
         return ClusterPieces(self.cluster, futures, efforts)
+
+    def _waves_of_partials(self, partitions: Sequence[Any], efforts: list[Effort]) -> Waves:
+        """`efforts` grows as the waves run."""
+        yield partitions
 
     def map_reduce[T](
         self,
@@ -135,6 +143,26 @@ class SpreadFiles(SpreadSource):
 
     def partitions(self, schema: pa.Schema, request: Request) -> Sequence[Partition]:
         return self._files.partitions(schema, request, self.cluster.capacity().threads)
+
+    def _waves_of_partials(self, partitions: Sequence[Any], efforts: list[Effort]) -> Waves:
+        """Where the first partitions give little, later tasks take several, to save overhead."""
+        threads = self.cluster.capacity().threads
+        first, rest = partitions[:threads], partitions[threads:]
+        widest = min(limits.WIDEST, len(rest) // (limits.PARTITIONS_A_THREAD * threads))
+        if widest < 2:
+            yield partitions
+            return
+        yield first
+        # Partitions that a filter emptied say nothing of what the others give.
+        made = max(effort.bytes_made if effort.rows else limits.TREE_BYTES for effort in efforts)
+        width = max(1, min(widest, limits.TREE_BYTES // max(made, 1)))
+        yield list(map(RowGroups.joined, itertools.batched(rest, width, strict=False)))
+
+
+def _until_enough(partitions: Sequence[Any], rows: int, efforts: list[Effort]) -> Waves:
+    yield partitions[:1]
+    while len(efforts) < len(partitions) and sum(effort.rows for effort in efforts) < rows:
+        yield partitions[len(efforts) : (WAVE_GROWTH + 1) * len(efforts)]
 
 
 def _run_stage(stage: Stage, schema: pa.Schema, partition: Partition, number: int) -> Piece:

@@ -86,8 +86,8 @@ class BoundStage:
                 return self.merge(piece)
             case "finish":
                 found = self._groups().finish(piece)
-                names = self._numbered.named(self._numbered.numbers(found))
-                return [pa.table({name: found.get(each, [True]) for name, each in names.items()})]
+                named = {str(*self._numbered.numbers([each])): found[each] for each in found}
+                return [pa.table(named or {"row": [True]})]
             case "tally":
                 return self._groups().tally(piece)
             case "blocks":
@@ -118,9 +118,10 @@ class BoundStage:
         path = self._steps if role == "rows" else self._steps[:-1]
         for before, step in itertools.pairwise(path):
             rows = self._continued(step, before, rows)
+        if role == "partial" and isinstance(last, plan.Limit):
+            return self._first_rows(rows, last)
         if role == "partial":
-            is_limit = isinstance(last, plan.Limit)
-            return self._first_rows(rows, last) if is_limit else self._groups().start(rows)
+            return self._groups().start(rows)
         values: dict[str, Expr] = self._columns | (routes.keys_of(last) if role == "keyed" else {})
         return [self._execution.named(rows, values)]
 

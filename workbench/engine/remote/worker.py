@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 import distributed
+import psutil
 import pyarrow as pa
 from dask.sizeof import sizeof
 
@@ -23,6 +24,8 @@ from workbench.engine.remote.sources import Effort
 # The shares of a worker's memory for running tasks, and for what is known about their columns.
 TASKS_SHARE = 0.4
 MEMO_SHARE = 0.05
+# Above this share, freed memory goes back to the system after each task.
+RELEASE_SHARE = 0.4
 
 _NO_EFFORT = Effort(0, 0, 0)
 
@@ -65,7 +68,7 @@ def perform(given: Any, *more: Any, work: Work) -> Outcome:
     def check(*_: object) -> None:
         task = worker.state.tasks.get(key)
         if task is None or task.state == "cancelled":
-            raise _Abandoned
+            raise _Abandoned("The task was cancelled.")
 
     memory = int(TASKS_SHARE * _memory_limit() / worker.state.nthreads)
     try:
@@ -75,6 +78,8 @@ def perform(given: Any, *more: Any, work: Work) -> Outcome:
         raise distributed.Reschedule from None  # in case it is wanted again after all
     except WorkbenchError as error:
         return Outcome(error=error)
+    finally:
+        _release_memory()
     tables = value if isinstance(value, list) and value and isinstance(value[0], pa.Table) else ()
     rows = len(tables[0]) if tables else 0
     size = sum(table.nbytes for table in tables) if tables else sizeof(value)
@@ -94,6 +99,12 @@ def _value_of(given: Any) -> Any:
 
 def account_of(outcome: Outcome) -> Outcome:
     return dataclasses.replace(outcome, value=None)
+
+
+def _release_memory() -> None:
+    """Arrow keeps freed memory for reuse, and Dask pauses a worker that seems to be full."""
+    if psutil.Process().memory_info().rss > RELEASE_SHARE * _memory_limit():
+        pa.default_memory_pool().release_unused()
 
 
 def _memory_limit() -> int:

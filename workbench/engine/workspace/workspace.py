@@ -23,6 +23,7 @@ from workbench.engine.columns.memo import ColumnMemo
 from workbench.engine.errors import LimitError, QueryError, WorkbenchError
 from workbench.engine.expressions.callbacks import CallingDatabase
 from workbench.engine.expressions.functions import domain
+from workbench.engine.extras import import_extra
 from workbench.engine.jobs import Job, ProgressListener
 from workbench.engine.remote.execution import SpreadingExecution
 from workbench.engine.tables import types
@@ -83,6 +84,7 @@ class Workspace:
         self.tables: dict[str, Any] = {}
         self.cluster: Cluster | None = None
         if client is not None:
+            import_extra("distributed", extra="dask", purpose="A workspace with a `client`")
             self.cluster = importlib.import_module(CLUSTER_MODULE).Cluster(client)
         self._executor = executor
         self._database = CallingDatabase(threads=self.threads, memory_limit=self.memory_limit)
@@ -189,7 +191,8 @@ class Workspace:
         execution = self._execution(query, catalog, "explain")
         with Job(self.threads, self.memory_limit).running(), _errors_located_in(query):
             execution.explain(bind_query(parse(query), catalog, execution))
-        return _profile(execution.steps or [Step("return", "duckdb", 1)], None)
+        steps = execution.steps or [Step("return", "duckdb", 1)]
+        return _profile(steps + self._why_local(catalog), None)
 
     def make_default(self) -> None:
         """From now on, whatever is given no workspace runs in this one. So do the magics."""
@@ -205,10 +208,9 @@ class Workspace:
 
     def statistics(self, source: Any) -> Result:
         """One row a column: its type, rows, nulls, distinct values, extremes and mean."""
-        return column_statistics(
-            as_source(self.tables.get(source, source) if isinstance(source, str) else source),
-            self.aql,
-        )
+        opened = as_source(self.tables.get(source, source) if isinstance(source, str) else source)
+        spread = None if self.cluster is None else self.cluster.partitioned(opened)
+        return column_statistics(spread or opened, self.aql)
 
     def memory(self) -> dict[str, int]:
         """Bytes in use: by the caches, by DuckDB, by Arrow and by the whole process."""
@@ -240,6 +242,14 @@ class Workspace:
             catalog.spread = self.cluster.partitioned
         return SpreadingExecution(self._database, self._memo, self._executor, mode, text, catalog)
 
+    def _why_local(self, catalog: Catalog) -> list[Step]:
+        partitioned = [outline.is_partitioned for outline in catalog.outlines]
+        if self.cluster is None or not partitioned or any(partitioned):
+            return []
+        return [
+            Step("all here: workers read only Parquet, stored tables and Dask frames", "client")
+        ]
+
     def _run(self, text: str, catalog: Catalog, job: Job, mode: Mode, cache: bool) -> Result:
         started = time.perf_counter()
         with job.running(), _errors_located_in(text):
@@ -255,7 +265,7 @@ class Workspace:
             planning = time.perf_counter() - started - in_subqueries
             table = execution.table(output)
             steps = [Step("plan and open the tables", "python", seconds=planning), *execution.steps]
-            profile = _profile(steps, time.perf_counter() - started)
+            profile = _profile(steps + self._why_local(catalog), time.perf_counter() - started)
             result = Result(table, bare=not types.is_object(output.value.type), profile=profile)
             if cache:
                 self._results.keep(text, query, catalog, result)
