@@ -1,19 +1,17 @@
 """Cubes, logs and forecasts on worker processes give what they give here."""
 
-import logging
 import os
 import pickle
 
-import distributed
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
 
 import workbench as wb
-from tests.engine.remote.clusters import write_parts
+from tests.engine.remote.clusters import local_client, write_parts
 from tests.support import LOGS, assert_same, needs_logs
-from workbench.engine.cubes import snapshot
+from workbench.engine.cubes import facts, snapshot
 from workbench.engine.forecasting import edges
 from workbench.engine.jobs import Job
 from workbench.engine.remote.forecasts import history
@@ -22,13 +20,7 @@ from workbench.extension.explorer import details
 
 @pytest.fixture(scope="module")
 def workspace():
-    options = {"threads_per_worker": 1, "memory_limit": "2GB", "silence_logs": logging.CRITICAL}
-    # Even without a dashboard, the scheduler serves HTTP, by default on every interface.
-    options |= {"dashboard_address": None, "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
-    with (
-        distributed.LocalCluster(n_workers=2, host="127.0.0.1", **options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
+    with local_client() as client:
         yield wb.Workspace(client=client)
 
 
@@ -113,6 +105,17 @@ def test_pivots_rows_explanations_and_forecasts(workspace, sales, sales_folder):
     assert_same(*([*map(list, cube.explain("revenue", *months).steps)] for cube in cubes))
     found, expected = (cube.forecast("revenue", 2, by="channel", model="linear") for cube in cubes)
     assert_same(found.to_list(), expected.to_list())
+
+
+def test_a_large_cube_keeps_its_times_and_members_on_the_workers(
+    workspace, sales, sales_folder, monkeypatch
+):
+    monkeypatch.setattr(facts.SpreadFacts, "most_kept", 1000)
+    cubes = wb.Cube(sales_folder, workspace=workspace), wb.Cube(sales)
+    found, expected = (cube.forecast("revenue", 2, freq="day", model="naive") for cube in cubes)
+    assert_same(found.history.to_list(), expected.history.to_list())
+    with pytest.raises(wb.LimitError, match="`order_id` has over 1,000 members"):
+        cubes[0].members("order_id")
 
 
 def test_the_explorer_fetches_only_the_first_rows(workspace, sales, sales_folder, monkeypatch):

@@ -31,6 +31,7 @@ class Facts:
     on_cluster = False
     most_kept = sys.maxsize
     rows: Source
+    _for_groups: Source
 
     def __init__(self, source: Any, workspace: Workspace) -> None:
         self._workspace = workspace

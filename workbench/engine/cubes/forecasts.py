@@ -5,11 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from workbench.engine.cubes.fields import PERIODS, Field, column_aql, find
+from workbench.engine.cubes.measures import Call, Measure
 from workbench.engine.cubes.selection import Cell
 from workbench.engine.cubes.snapshot import Snapshot
 from workbench.engine.errors import CubeError
+from workbench.engine.forecasting import frequencies
+from workbench.engine.forecasting.calendars import HOUR, MINUTE, Calendar
 from workbench.engine.forecasting.cells import Cells, extremes
 from workbench.engine.forecasting.history import OBSERVED, History
 from workbench.engine.forecasting.predictor import Method, Predictor, train
@@ -64,9 +68,12 @@ def fit_measure(
         raise CubeError(f"`{name}` does not add up, so `freq` must be a whole period.")
 
     def read(by: Sequence[str], period: str | None) -> Rows:
-        moment = column_aql(time)
-        moment = moment if period is None else f'DATE_TRUNC({moment}, "{period}")'
-        table = snapshot.group([*(snapshot.field(it).aql for it in by), moment], measure, cell)
+        keys, moment = [snapshot.field(it).aql for it in by], column_aql(time)
+        if period is None and snapshot.size > snapshot.facts.most_kept:
+            table = _in_brief(snapshot, keys, time, freq, measure, cell)
+        else:
+            moment = moment if period is None else f'DATE_TRUNC({moment}, "{period}")'
+            table = snapshot.group([*keys, moment], [measure], cell)
         table = table.rename_columns([*by, time, name])
         return read_rows(
             table, time=time, value=name, by=by, outside=(), counts=False, dayfirst=None
@@ -84,6 +91,30 @@ def fit_measure(
         return train(history, method)
     keys, sums = _tree_totals(history.keys, tree) if tree else _level_totals(history.keys)
     return train(_with_totals(history, keys, sums), method._replace(sums=sums))
+
+
+def _in_brief(
+    snapshot: Snapshot, keys: list[str], time: str, freq: str, measure: Measure, cell: Cell
+) -> pa.Table:
+    """Two rows for each short stretch, where one for each time would bring the table here.
+
+    The first has the stretch's earliest time and its measure, and the second its latest time.
+    """
+    type, moment = snapshot.facts.schema.field(time).type, column_aql(time)
+    if type == types.DATE:
+        return snapshot.group([*keys, moment], [measure], cell)
+    calendar = frequencies.named(freq, Calendar(type), 0)
+    stretch = "hour"
+    if calendar.unit == "elapsed" or (calendar.unit == "clock" and calendar.size % HOUR):
+        stretch = "second" if calendar.size % MINUTE else "minute"
+    ends = [Measure((Call(name, moment),)) for name in ("MIN", "MAX")]
+    table = snapshot.group([*keys, f'DATE_TRUNC({moment}, "{stretch}")'], [measure, *ends], cell)
+    *members, _, values, firsts, lasts = table.columns
+    names = table.column_names[: len(keys) + 2]
+    rows = (firsts, values), (lasts, pc.subtract(values, values))
+    return pa.concat_tables(
+        (pa.table([*members, *own], names) for own in rows), promote_options="permissive"
+    )
 
 
 def _within(rows: Rows, whole: History) -> Rows:

@@ -45,7 +45,7 @@ class Grid:
         self._values: dict[tuple[Path, Path], tuple[Any, ...]] = {}
         self._filled: tuple[dict[Path, list[Member]], ...] = defaultdict(list), defaultdict(list)
         for question, depths in self._questions(snapshot):
-            self._store(question, depths, snapshot.answer(question))
+            self._store(question, depths, snapshot.answer(question, MOST_CELLS + 1))
 
     def value(self, row: Path, column: Path, measure: int) -> Any:
         """The measure in this position, or None for an empty cell."""

@@ -45,6 +45,11 @@ def _listing(member: str) -> str:
     return f"FOR r IN source COLLECT member = {member} RETURN member"
 
 
+def _names(question: Question) -> str:
+    keys = (f"k{at}" for at in range(len(question.keys)))
+    return ", ".join([*keys, *(f"m{at}" for at in range(len(question.measures)))])
+
+
 class Snapshot:
     """`scans` counts the queries that read all the rows."""
 
@@ -228,27 +233,29 @@ class Snapshot:
         counts = self.answer(Question([], [()], [COUNT_ROWS], cell)).columns[-1]
         return counts[0].as_py() or 0
 
-    def answer(self, question: Question) -> pa.Table:
-        """The columns are the grouping id, the keys, and the measures."""
+    def answer(self, question: Question, limit: int | None = None) -> pa.Table:
+        """The columns are the grouping id, the keys, and the measures.
+
+        The caller has no use for more than `limit` groups, so a cluster need not send them.
+        """
         writer = self.writer()
         finer = self._finer.find(question, writer)
-        names = [f"k{at}" for at in range(len(question.keys))]
-        names += [f"m{at}" for at in range(len(question.measures))]
         lines = writer.collect(question, self.table if finer is None else finer.table)
-        query = "\n".join([*lines, f"RETURN {{ GROUPING_ID(), {', '.join(names)} }}"])
+        if limit is not None and finer is None and self.facts.on_cluster:
+            lines.append(f"LIMIT {limit:d}")
+        query = "\n".join([*lines, f"RETURN {{ GROUPING_ID(), {_names(question)} }}"])
         if finer is None:
             return self._scan(query, writer).to_arrow()
         return self._run(query, finer.groups, writer.binds).to_arrow()
 
-    def group(self, keys: Sequence[str], measure: Measure, cell: Cell) -> pa.Table:
-        """A measure by keys that are any AQL over a row `r`, and need not be fields."""
+    def group(self, keys: Sequence[str], measures: Sequence[Measure], cell: Cell) -> pa.Table:
+        """Measures by keys that are any AQL over a row `r`, and need not be fields."""
         # No field has a name that starts with a null character.
         fields = [Field(f"\0{at}", "", "", aql) for at, aql in enumerate(keys)]
         table = Table({**self.table.fields, **{field.name: field.aql for field in fields}})
-        question = Question([*map(Key, fields)], [tuple(range(len(keys)))], [measure], cell)
+        question = Question([*map(Key, fields)], [tuple(range(len(keys)))], measures, cell)
         writer = self.writer()
-        names = ", ".join(f"k{at}" for at in range(len(keys)))
-        query = "\n".join([*writer.collect(question, table), f"RETURN {{ {names}, m0 }}"])
+        query = "\n".join([*writer.collect(question, table), f"RETURN {{ {_names(question)} }}"])
         return self._scan(query, writer).to_arrow()
 
     def _scan(self, query: str, writer: Writer) -> Result:

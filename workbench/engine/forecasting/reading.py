@@ -141,7 +141,7 @@ def rows_of(
     others = {name: _numbers(columns[name], name)[kept] for name in outside}
     name = value or COUNT
     rows = Rows(time, name, keys, series[kept], ticks[kept], values[kept], others, plain, [])
-    return rows, Census(len(ticks), len(missing), np.count_nonzero(infinite))
+    return rows, Census(len(ticks), len(missing), int(np.count_nonzero(infinite)))
 
 
 def _with_time_column(source: Any) -> Any:

@@ -54,7 +54,8 @@ def _totals(
     agg: str, cells: np.ndarray, ticks: np.ndarray, values: np.ndarray, size: int
 ) -> Totals:
     times, sums = np.tile([0, NEVER, -NEVER], (size, 1)), np.zeros((size, 2))
-    _add(*map(np.ascontiguousarray, (cells, ticks, values)), times, sums)
+    cells, ticks, values = map(np.ascontiguousarray, (cells, ticks, values))
+    _add(cells, ticks, values, times, sums)
     filled = np.flatnonzero(times[:, 0])
     totals = Totals(filled, *times[filled].T, *sums[filled].T)
     if agg in (*ADDITIVE, "mean"):

@@ -84,7 +84,7 @@ def _spans(events: Events) -> samples.Sample:
     return samples.all_cases(events, events.ends[events.lasts] - events.case_starts)
 
 
-def _cut_off(events: Events, direction: int) -> Finder:
+def _cut_off(events: Events, direction: int, reach: Callable[[], float]) -> Finder:
     """Of each case's first or last event, those that the export's window probably made so."""
     if not len(events) or not events.clock.timed:
         return lambda _: NO_ROWS
@@ -100,8 +100,7 @@ def _cut_off(events: Events, direction: int) -> Finder:
         these, ticks = edges(share)
         return these[(ticks >= threshold) == near]
 
-    reach = events.measure(_spans).times.percentile(LONG_CASE_PERCENTILE)[0]
-    threshold = events.shares.reduce(outermost, max) - reach
+    threshold = max(events.shares.gather(outermost)) - reach()
     others = events.measure(lambda share: samples.counted(share, chosen(share, near=False)))
     counts = others.counts.events
     if not counts.any():
@@ -117,19 +116,22 @@ def _cut_off(events: Events, direction: int) -> Finder:
     return find
 
 
-_CHECKS: dict[str, Callable[[Events], Finder]] = {
-    "ties": lambda _: _ties,
-    "out of order": lambda _: _out_of_order,
-    "duplicates": lambda _: _duplicates,
-    "lookalike activities": _lookalikes,
-    "unfinished cases": functools.partial(_cut_off, direction=1),
-    "cases begun earlier": functools.partial(_cut_off, direction=-1),
-}
-
-
 def _finders(events: Events, checks: Collection[str]) -> dict[str, Finder | None]:
     """None for a check that loading has made."""
-    return {check: _CHECKS[check](events) if check in _CHECKS else None for check in checks}
+
+    @functools.cache
+    def reach() -> float:
+        return events.measure(_spans).times.percentile(LONG_CASE_PERCENTILE)[0]
+
+    makers: dict[str, Callable[[], Finder]] = {
+        "ties": lambda: _ties,
+        "out of order": lambda: _out_of_order,
+        "duplicates": lambda: _duplicates,
+        "lookalike activities": lambda: _lookalikes(events),
+        "unfinished cases": lambda: _cut_off(events, 1, reach),
+        "cases begun earlier": lambda: _cut_off(events, -1, reach),
+    }
+    return {check: makers[check]() if check in makers else None for check in checks}
 
 
 def _rows(share: Events, check: str, find: Finder | None) -> np.ndarray:

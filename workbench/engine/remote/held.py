@@ -18,7 +18,7 @@ from workbench.engine.parts import Each, Parts
 from workbench.engine.remote import limits, worker
 from workbench.engine.remote.pieces import branches
 from workbench.engine.remote.shuffle import shuffle
-from workbench.engine.remote.spread import READING, SpreadSource, _read
+from workbench.engine.remote.spread import READING, SpreadSource, _plain_batches, _read
 from workbench.engine.tables.pushdown import EVERY_ROW
 from workbench.engine.tables.sources import ArrowSource
 
@@ -119,8 +119,7 @@ class Held[T](Parts[T]):
 def _on_partition(
     schema: pa.Schema, work: Callable[[pa.Table], Any], partition: Any, number: int
 ) -> _Box:
-    (table,) = _read(schema, None, partition, number)
-    return _Box(work(table))
+    return _Box(work(pa.concat_tables(_plain_batches(schema, None, partition, number))))
 
 
 def partitions_of[T](

@@ -68,7 +68,7 @@ def check_words(shares: Parts[Events], columns: Columns) -> None:
     def has_known_word(events: Events) -> bool:
         return not KINDS.keys().isdisjoint(_spellings(events)[1])
 
-    if not shares.reduce(has_known_word, any) and shares.reduce(len, sum):
+    if not any(shares.gather(has_known_word)) and any(shares.gather(len)):
         name = columns.lifecycle
         message = f"The lifecycle column `{name}` has neither `start` nor `complete`."
         hint = f"To tell events apart by it, add it to the activity: `activity=[..., {name!r}]`."

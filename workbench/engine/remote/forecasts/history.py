@@ -33,7 +33,9 @@ class _Outline(NamedTuple):
 def _outline(part: tuple[Rows, Census]) -> _Outline:
     rows, census = part
     first = {name: getattr(rows, name)[:1].copy() for name in ("series", "ticks", "values")}
-    return _Outline(rows._replace(**first, outside=dict.fromkeys(rows.outside)), census)
+    return _Outline(
+        rows._replace(**first, outside={name: np.empty(0) for name in rows.outside}), census
+    )
 
 
 def _merged_outlines(parts: list[_Outline]) -> _Outline:

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +42,7 @@ def _trimmed(share: Events) -> Events:
 
 def fetch_events(spread: SpreadEvents) -> Events:
     trimmed, room = spread.shares.map(_trimmed), current_job().memory_limit // COPIES
-    if (size := trimmed.reduce(bytes_in, sum)) > room:
+    if (size := sum(trimmed.gather(bytes_in))) > room:
         raise LimitError(
             f"The log takes {size / 1e6:,.0f} MB, and there is room here for {room / 1e6:,.0f} MB.",
             hint="Filter it first, as in `log.filter_time(...).to_local()`.",
@@ -50,12 +51,13 @@ def fetch_events(spread: SpreadEvents) -> Events:
 
 
 def _joined(shares: list[Events], spread: SpreadEvents) -> Events:
-    numbers = np.concatenate([share.origin.numbers for share in shares])
+    of_shares: list[Any] = [share.origin.numbers for share in shares]
+    numbers = np.concatenate(of_shares)
     in_order = np.argsort(numbers)
     table = pa.concat_tables(share.origin.table.to_arrow() for share in shares).take(in_order)
     places = np.empty(len(numbers), np.int32)
     places[in_order] = np.arange(len(numbers))
-    rows_of = np.split(places, np.cumsum([share.origin.numbers.size for share in shares])[:-1])
+    rows_of = np.split(places, np.cumsum([*map(len, of_shares)])[:-1])
     found: dict[str, list[np.ndarray]] = {}
     for share, own in zip(shares, rows_of, strict=True):
         for check, rows in share.origin.findings.items():
@@ -74,7 +76,7 @@ def _joined(shares: list[Events], spread: SpreadEvents) -> Events:
     )
     order = np.argsort(case_of_event, kind="stable")
     codes = [own[share.codes] for share, own in zip(shares, code_places, strict=True)]
-    rows = [own[share.rows] for share, own in zip(shares, rows_of, strict=True)]
+    event_rows = [own[share.rows] for share, own in zip(shares, rows_of, strict=True)]
     ends = np.concatenate([share.ends for share in shares])[order]
     starts = np.concatenate([it.starts for it in shares])[order] if spread.has_starts else ends
     return Events(
@@ -84,7 +86,7 @@ def _joined(shares: list[Events], spread: SpreadEvents) -> Events:
         np.concatenate(codes)[order].astype(np.int32),
         starts,
         ends,
-        np.concatenate(rows)[order],
+        np.concatenate(event_rows)[order],
         spread.clock,
         origin,
     )

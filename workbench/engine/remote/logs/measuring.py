@@ -24,11 +24,11 @@ class _Sums(NamedTuple):
 
 def _sums(sample: Sample) -> _Sums:
     size = len(sample.names)
-    timed, totals, extremes = np.zeros(size, np.int64), np.zeros(size), []
-    if sample.ticks is not None and len(sample.ticks):
-        extremes = [sample.ticks.min(), sample.ticks.max()]
-        keys = sample.keys.astype(np.int64) + 1
-        timed, totals = (np.bincount(keys, it, size + 1)[1:] for it in (None, sample.ticks))
+    if sample.ticks is None or not len(sample.ticks):
+        untimed = np.array([*sample.tally(), np.zeros(size, np.int64)])
+        return _Sums(sample.names, untimed, np.zeros(size), [])
+    keys, extremes = sample.keys.astype(np.int64) + 1, [sample.ticks.min(), sample.ticks.max()]
+    timed, totals = (np.bincount(keys, it, size + 1)[1:] for it in (None, sample.ticks))
     return _Sums(sample.names, np.array([*sample.tally(), timed]), totals, extremes)
 
 
