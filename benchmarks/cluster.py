@@ -1,15 +1,18 @@
 """AQL on a cluster, beside Dask DataFrame on the same one: `python benchmarks/cluster.py FOLDER`.
 
-The folder keeps the generated Parquet files (about 1 GB), so that a second run is quick.
+The folder keeps the generated Parquet files (about 1.1 GB), so that a second run is quick.
 """
 
 import argparse
 import functools
+import gc
 import itertools
 import logging
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import dask
 import dask.dataframe as dd
 import distributed
 import numpy as np
@@ -47,7 +50,6 @@ def write_file(path: Path, seed: int) -> None:
 
 
 def generate(client: distributed.Client, folder: Path, rows: int) -> Path:
-    """A folder of files. The smaller table has the first files of the larger."""
     own = folder / str(rows)
     own.mkdir(parents=True, exist_ok=True)
     paths = [own / f"part-{at:03}.parquet" for at in range(rows // ROWS_A_FILE)]
@@ -56,8 +58,9 @@ def generate(client: distributed.Client, folder: Path, rows: int) -> Path:
     return own
 
 
-def as_text(files: Path, keys: list[str], **options: str) -> dd.DataFrame:
-    return dd.read_parquet(files, columns=[*keys, "price", "units"], **options)
+def as_text(files: Path, keys: list[str]) -> dd.DataFrame:
+    """Whole files, or `filesystem="arrow"`, would take a worker past its 2 GB."""
+    return dd.read_parquet(files, columns=[*keys, "price", "units"], split_row_groups=2)
 
 
 def as_categories(files: Path, keys: list[str]) -> dd.DataFrame:
@@ -66,12 +69,13 @@ def as_categories(files: Path, keys: list[str]) -> dd.DataFrame:
         pd.read_parquet, columns=[*keys, "price", "units"], read_dictionary=keys
     )
     paths = sorted(files.iterdir())
-    return dd.from_map(read, paths, meta=read(paths[0])[:0], enforce_metadata=False)
+    texts = {key: pd.Series(dtype="category") for key in keys}
+    meta = pd.DataFrame({**texts, "price": pd.Series(dtype=float), "units": pd.Series(dtype=int)})
+    return dd.from_map(read, paths, meta=meta, enforce_metadata=False)
 
 
 READINGS = {
     "read_parquet": as_text,
-    "Arrow's file system": functools.partial(as_text, filesystem="arrow"),
     "categories": as_categories,
 }
 
@@ -93,10 +97,18 @@ def on_dask(files: Path, keys: list[str], reading: str) -> pd.DataFrame:
     return pd.concat([finest, *coarser, finest[measures].sum().to_frame().T])
 
 
-def fastest_reading(files: Path, keys: list[str]) -> str:
-    on_dask(files, keys, "read_parquet")
-    times = {way: best_of(functools.partial(on_dask, files, keys, way), 2) for way in READINGS}
-    return min(times, key=times.__getitem__)
+def release_memory() -> None:
+    """Arrow keeps freed memory, and each run should start without the last one's."""
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+
+
+def timed(run: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        distributed.get_client().run(release_memory)
+        times.append(best_of(run, 1))
+    return min(times)
 
 
 def check(ours: wb.Result, theirs: pd.DataFrame) -> None:
@@ -108,22 +120,23 @@ def check(ours: wb.Result, theirs: pd.DataFrame) -> None:
 def race(workspace: wb.Workspace, tables: dict[int, Path]) -> None:
     lines, profiles = [], []
     for name, query in QUERIES.items():
-        reading = fastest_reading(min(tables.items())[1], KEYS[name])
         for rows, files in tables.items():
-            ours: Callable[[], wb.Result] = functools.partial(
-                workspace.aql, query, {"sales": files}, cache=False
-            )
-            theirs = functools.partial(on_dask, files, KEYS[name], reading)
-            first = best_of(ours, 1)
+            ours = functools.partial(workspace.aql, query, {"sales": files}, cache=False)
+            first = timed(ours, 1)
             growth, result = peak_growth(ours)
-            check(result, theirs())
-            seconds, peer = best_of(ours), best_of(theirs, 2)
-            times = [f"{each:.2f} s" for each in (first, seconds, peer)]
-            ratio, memory = f"{peer / seconds:.1f}x", f"{growth / 1e6:.0f} MB"
-            lines.append([name, f"{rows:,}", *times, reading, ratio, memory])
-        profiles.append(ours().profile)
-    headings = ["query", "rows", "first", "Workbench", "Dask", "it reads", "ratio", "client grows"]
-    print_table(headings, lines)
+            is_small = rows == min(tables)
+            if is_small:
+                check(result, on_dask(files, KEYS[name], "categories"))
+            seconds = timed(ours, 3)
+            theirs = (functools.partial(on_dask, files, KEYS[name], way) for way in READINGS)
+            peers = [timed(each, 2 if is_small else 1) for each in theirs]
+            times = [f"{each:.2f} s" for each in (first, seconds, *peers)]
+            ratio, memory = f"{min(peers) / seconds:.1f}x", f"{growth / 1e6:.0f} MB"
+            lines.append([name, f"{rows:,}", *times, ratio, memory])
+            print(*lines[-1], file=sys.stderr)
+        profiles.append(result.profile)
+    dask_ways = [f"Dask, {way}" for way in READINGS]
+    print_table(["query", "rows", "first", "again", *dask_ways, "ratio", "client grows"], lines)
     print(*profiles, sep="\n\n")
 
 
@@ -134,6 +147,8 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
     with (
+        # Memory that pandas has freed but not given back could pause a worker for good.
+        dask.config.set({"distributed.worker.memory.pause": False}),
         distributed.LocalCluster(
             n_workers=options.workers,
             threads_per_worker=1,

@@ -169,6 +169,14 @@ def test_many_partitions_are_read_several_to_a_task(cluster, tmp_path, monkeypat
     assert "(10 partitions)" in compare(cluster, "FOR r IN t RETURN DISTINCT r.item", tmp_path)
 
 
+def test_many_folders_in_one_batch(cluster, tmp_path):
+    names = pa.array([f"n{at % 900}" for at in range(3000)])
+    pq.write_to_dataset(ROWS.select(["id"]).append_column("name", names), tmp_path, ["name"])
+    compare(
+        cluster, "FOR r IN t COLLECT k = r.name AGGREGATE n = SUM(r.id) RETURN {k, n}", tmp_path
+    )
+
+
 def test_files_with_different_schemas(cluster, tmp_path):
     words = pa.array(["b", "a"]).dictionary_encode()
     pq.write_table(pa.table({"n": pa.array([1, 2], pa.int8()), "w": words}), tmp_path / "1.parquet")

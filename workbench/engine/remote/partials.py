@@ -85,7 +85,8 @@ class _First(Partial):
     def merge(self, groups: Aggregate, states: Sequence[Column]) -> list[Expr]:
         directions = [False, *(key.descending for key in self.whole.order)]
         groups.order = tuple(map(SortKey, states[1:], directions, strict=True))
-        return [groups.measure(functions.first(state).measure) for state in states]
+        value, is_empty, *keys = (groups.measure(functions.first(each).measure) for each in states)
+        return [value, logic.coalesce([is_empty, tree.TRUE]), *keys]
 
 
 class _Moments(Partial):

@@ -164,7 +164,7 @@ def _described(layout: Layout, schema: pa.Schema, rows: range) -> dict[str, pa.A
     for name in layout.constants.keys() & schema.names:
         value = layout.constants[name]
         if value.type == types.STRING and value.is_valid:
-            codes = np.zeros(len(rows), np.int8)
+            codes = np.zeros(len(rows), np.int32)
             arrays[name] = pa.DictionaryArray.from_arrays(codes, pa.repeat(value, 1))
         else:
             arrays[name] = pa.repeat(value, len(rows))

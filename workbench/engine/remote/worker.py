@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import gc
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,7 +23,7 @@ from workbench.engine.remote.partitions import Partition
 from workbench.engine.remote.sources import Effort
 
 # The shares of a worker's memory for running tasks, and for what is known about their columns.
-TASKS_SHARE = 0.4
+TASKS_SHARE = 0.35
 MEMO_SHARE = 0.05
 # Above this share, freed memory goes back to the system after each task.
 RELEASE_SHARE = 0.4
@@ -103,7 +104,14 @@ def account_of(outcome: Outcome) -> Outcome:
 
 def _release_memory() -> None:
     """Arrow keeps freed memory for reuse, and Dask pauses a worker that seems to be full."""
-    if psutil.Process().memory_info().rss > RELEASE_SHARE * _memory_limit():
+
+    def is_high() -> bool:
+        return psutil.Process().memory_info().rss > RELEASE_SHARE * _memory_limit()
+
+    if is_high():
+        pa.default_memory_pool().release_unused()
+    if is_high():
+        gc.collect()  # slow, but tables in cycles are too few objects to set it off
         pa.default_memory_pool().release_unused()
 
 
