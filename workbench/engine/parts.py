@@ -8,10 +8,10 @@ type Each = Sequence[Any] | None
 
 
 class Parts[T](ABC):
-    """Pieces in order. `work` takes a piece, its own entry of any `each`, and the `arguments`."""
+    """Pieces in order. `work` takes a piece and the `arguments`."""
 
     @abstractmethod
-    def map[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> Parts[R]:
+    def map[R](self, work: Callable[..., R], *arguments: Any) -> Parts[R]:
         """What becomes of each piece, left where that lies."""
 
     @abstractmethod
@@ -22,10 +22,13 @@ class Parts[T](ABC):
         *arguments: Any,
         each: Each = None,
     ) -> R:
-        """One answer. `merge` takes the answers of neighbours in order, or merged ones."""
+        """One answer. `merge` takes the answers of neighbours in order, or merged ones.
+
+        `each` has an entry for each answer of the last `gather`, which goes before the arguments.
+        """
 
     @abstractmethod
-    def gather[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> list[R]:
+    def gather[R](self, work: Callable[..., R], *arguments: Any) -> list[R]:
         """The answer of each piece."""
 
 
@@ -39,8 +42,8 @@ class Whole[T](Parts[T]):
     def __init__(self, piece: T) -> None:
         self.piece = piece
 
-    def map[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> Whole[R]:
-        return Whole(work(self.piece, *(each or ()), *arguments))
+    def map[R](self, work: Callable[..., R], *arguments: Any) -> Whole[R]:
+        return Whole(work(self.piece, *arguments))
 
     def reduce[R](
         self,
@@ -49,7 +52,7 @@ class Whole[T](Parts[T]):
         *arguments: Any,
         each: Each = None,
     ) -> R:
-        return self.map(work, *arguments, each=each).piece
+        return work(self.piece, *(each or ()), *arguments)
 
-    def gather[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> list[R]:
-        return [self.map(work, *arguments, each=each).piece]
+    def gather[R](self, work: Callable[..., R], *arguments: Any) -> list[R]:
+        return [work(self.piece, *arguments)]

@@ -14,6 +14,7 @@ from tests.support import LOGS, assert_same, needs_logs
 from workbench.engine.cubes import facts, snapshot
 from workbench.engine.forecasting import edges
 from workbench.engine.jobs import Job
+from workbench.engine.remote import streamed
 from workbench.engine.remote.forecasts import history
 from workbench.extension.explorer import details
 
@@ -326,6 +327,12 @@ def test_rows_are_rolled_up_to_the_last_digit(workspace, untidy, agg):
         workspace, *untidy, by=["region", "channel"], freq="month", agg=agg
     )
     assert len(found.notes) >= 3
+
+
+@pytest.mark.parametrize("agg", ["sum", "median", "last"])
+def test_rows_that_are_too_many_to_hold(workspace, untidy, agg, monkeypatch):
+    monkeypatch.setattr(streamed, "HELD_SHARE", 0)
+    assert_same_forecast(workspace, *untidy, by="region", freq="month", agg=agg)
 
 
 def test_the_calendar_is_decided_once(workspace, untidy, spread, monkeypatch):

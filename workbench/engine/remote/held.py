@@ -18,7 +18,7 @@ from workbench.engine.parts import Each, Parts
 from workbench.engine.remote import limits, worker
 from workbench.engine.remote.pieces import branches
 from workbench.engine.remote.shuffle import shuffle
-from workbench.engine.remote.spread import READING, SpreadSource, _plain_batches, _read
+from workbench.engine.remote.spread import READING, SpreadSource, _read
 from workbench.engine.tables.pushdown import EVERY_ROW
 from workbench.engine.tables.sources import ArrowSource
 
@@ -44,7 +44,7 @@ def bytes_in(value: Any) -> int:
     return sys.getsizeof(value)
 
 
-class _Box:
+class Box:
     """Dask does not look inside it, and learns from its size when to spill it to disk."""
 
     def __init__(self, value: Any) -> None:
@@ -54,12 +54,12 @@ class _Box:
         return bytes_in(self.value)
 
 
-def _call(work: Callable[..., Any], arguments: tuple[Any, ...], boxes: list[_Box]) -> _Box:
-    return _Box(work(*(box.value for box in boxes), *arguments))
+def _call(work: Callable[..., Any], arguments: tuple[Any, ...], boxes: list[Box]) -> Box:
+    return Box(work(*(box.value for box in boxes), *arguments))
 
 
-def _merge(merge: Callable[[list[Any]], Any], boxes: list[_Box]) -> _Box:
-    return _Box(merge([box.value for box in boxes]))
+def _merge(merge: Callable[[list[Any]], Any], boxes: list[Box]) -> Box:
+    return Box(merge([box.value for box in boxes]))
 
 
 class Held[T](Parts[T]):
@@ -71,19 +71,19 @@ class Held[T](Parts[T]):
     @classmethod
     def of(cls, cluster: Cluster, stage: str, values: Sequence[T]) -> Held[T]:
         """Values of the client's, which travel with the tasks that use them."""
-        return cls(cluster, stage, [*map(_Box, values)])
+        return cls(cluster, stage, [*map(Box, values)])
 
     def map[R](
         self, work: Callable[..., R], *arguments: Any, each: Each | Held[Any] = None
     ) -> Held[R]:
         columns = [self._pieces]
         if each is not None:
-            columns.append(each._pieces if isinstance(each, Held) else [*map(_Box, each)])
+            columns.append(each._pieces if isinstance(each, Held) else [*map(Box, each)])
         given = [*map(list, zip(*columns, strict=True))]
         return self._started(functools.partial(_call, work, arguments), given)
 
-    def gather[R](self, work: Callable[..., R], *arguments: Any, each: Each = None) -> list[R]:
-        return self.map(work, *arguments, each=each)._values()
+    def gather[R](self, work: Callable[..., R], *arguments: Any) -> list[R]:
+        return self.map(work, *arguments).values()
 
     def reduce[R](
         self,
@@ -92,13 +92,16 @@ class Held[T](Parts[T]):
         *arguments: Any,
         each: Each = None,
     ) -> R:
-        answers = self.map(work, *arguments, each=each)
+        return self.map(work, *arguments, each=each).merged(merge)
+
+    def merged(self, merge: Callable[[list[T]], T]) -> T:
+        answers = self
         while len(answers._pieces) > limits.TREE_WIDTH:
             answers = self._started(functools.partial(_merge, merge), branches(answers._pieces))
-        return merge(answers._values())
+        return merge(answers.values())
 
-    def _started(self, function: Callable[..., _Box], given: list[list[Any]]) -> Held[Any]:
-        """Without waiting, so steps in a row cost one round trip. `_values` raises their errors."""
+    def _started(self, function: Callable[..., Box], given: list[list[Any]]) -> Held[Any]:
+        """Without waiting, so steps in a row cost one round trip. `values` raises their errors."""
         client = self.cluster.client
         with self.cluster.errors(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -106,7 +109,7 @@ class Held[T](Parts[T]):
             futures = client.map(worker.perform, given, work=shared, pure=False)
         return Held(self.cluster, self._stage, futures)
 
-    def _values(self) -> list[T]:
+    def values(self) -> list[T]:
         values: dict[Any, T] = {}
 
         def take(key: Any, outcome: worker.Outcome) -> None:
@@ -116,31 +119,14 @@ class Held[T](Parts[T]):
         return [values[future.key] for future in self._pieces]
 
 
-def _on_partition(
-    schema: pa.Schema, work: Callable[[pa.Table], Any], partition: Any, number: int
-) -> _Box:
-    return _Box(work(pa.concat_tables(_plain_batches(schema, None, partition, number))))
-
-
-def partitions_of[T](
-    spread: SpreadSource, columns: Sequence[str], work: Callable[[pa.Table], T], *, stage: str
-) -> Held[T]:
-    """What `work` makes of each partition, in the order of the rows."""
-    schema = spread.schema_of(columns)
-    partitions = spread.partitions(schema, EVERY_ROW)
-    read = functools.partial(_on_partition, schema, work)
-    futures, _ = spread.cluster.run(READING, read, partitions, range(len(partitions)))
-    return Held(spread.cluster, stage, futures)
-
-
-def _in_order(firsts: np.ndarray, share: list[pa.Table]) -> _Box:
+def _in_order(firsts: np.ndarray, share: list[pa.Table]) -> Box:
     (table,) = share
     partitions, rows = np.divmod(table[POSITION].to_numpy(), 1 << limits.ROW_BITS)
     numbers, table = firsts[partitions] + rows, table.drop_columns(POSITION)
     if (np.diff(numbers) < 0).any():
         order = np.argsort(numbers, kind="stable")
         numbers, table = numbers[order], table.take(order)
-    return _Box((table, numbers))
+    return Box((table, numbers))
 
 
 def shares_of(

@@ -14,7 +14,7 @@ from workbench.engine.forecasting.reading import Census, Layout, Rows, completed
 from workbench.engine.forecasting.rolling_up import roll_up, roll_up_parts
 from workbench.engine.forecasting.totals import Totals
 from workbench.engine.parts import Parts
-from workbench.engine.remote import held, sampling, selection
+from workbench.engine.remote import sampling, selection, streamed
 from workbench.engine.remote.spread import SpreadSource
 from workbench.engine.tables import types, witnesses
 from workbench.engine.tables.combinations import unite
@@ -63,7 +63,7 @@ def _witnesses(spread: SpreadSource, time: str) -> pa.ChunkedArray:
 def _read(spread: SpreadSource, layout: Layout) -> tuple[Rows, Parts[Rows]]:
     assert layout.time is not None
     read = functools.partial(rows_of, layout=layout, witnesses=_witnesses(spread, layout.time))
-    parts = held.partitions_of(spread, layout.names, read, stage="Rolling up the rows")
+    parts = streamed.parts_of(spread, layout.names, read, stage="Rolling up the rows")
     first, census = parts.reduce(_outline, _merged_outlines)
     first = first._replace(notes=census.notes(first.time))
     return first, parts.map(_among_all_series, first.keys)
