@@ -120,6 +120,7 @@ def check(ours: wb.Result, theirs: pd.DataFrame) -> None:
 def race(workspace: wb.Workspace, tables: dict[int, Path]) -> None:
     lines, profiles = [], []
     for name, query in QUERIES.items():
+        ways = list(READINGS)
         for rows, files in tables.items():
             ours = functools.partial(workspace.aql, query, {"sales": files}, cache=False)
             first = timed(ours, 1)
@@ -128,10 +129,12 @@ def race(workspace: wb.Workspace, tables: dict[int, Path]) -> None:
             if is_small:
                 check(result, on_dask(files, KEYS[name], "categories"))
             seconds = timed(ours, 3)
-            theirs = (functools.partial(on_dask, files, KEYS[name], way) for way in READINGS)
-            peers = [timed(each, 2 if is_small else 1) for each in theirs]
-            times = [f"{each:.2f} s" for each in (first, seconds, *peers)]
-            ratio, memory = f"{min(peers) / seconds:.1f}x", f"{growth / 1e6:.0f} MB"
+            theirs = functools.partial(on_dask, files, KEYS[name])
+            peers = {way: timed(functools.partial(theirs, way), 2) for way in ways}
+            ways = [min(peers, key=peers.__getitem__)]  # only the faster goes on to more rows
+            times = [f"{each:.2f} s" for each in (first, seconds)]
+            times += [f"{peers[way]:.2f} s" if way in peers else "" for way in READINGS]
+            ratio, memory = f"{min(peers.values()) / seconds:.1f}x", f"{growth / 1e6:.0f} MB"
             lines.append([name, f"{rows:,}", *times, ratio, memory])
             print(*lines[-1], file=sys.stderr)
         profiles.append(result.profile)

@@ -83,10 +83,13 @@ class Catalog:
         return self.tables[name]
 
     def table_names(self) -> list[str]:
-        return sorted(name for name in list(self.tables) if is_table(self.tables[name]))
+        return sorted(name for name in list(self.tables) if self.has_table(name))
 
     def has_table(self, name: str) -> bool:
+        """Text is a table's path, unless it is also a value to bind, as in a notebook."""
         value = self.tables.get(name)
+        if isinstance(value, str):
+            return name not in self.binds
         return is_table(value) or isinstance(value, os.PathLike)
 
     def bound(self, name: str) -> Any:

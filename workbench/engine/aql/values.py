@@ -7,7 +7,7 @@ from typing import Protocol
 from workbench.engine.aggregates import functions
 from workbench.engine.aggregates.functions import AGGREGATES, Aggregation
 from workbench.engine.aggregates.ranking import WINDOW_FUNCTIONS
-from workbench.engine.aql import clauses, gathering, plan, windows
+from workbench.engine.aql import clauses, gathering, plan, usage, windows
 from workbench.engine.aql.catalog import Catalog
 from workbench.engine.aql.plan import Output
 from workbench.engine.aql.rows import Collection, Members, Rows, Value
@@ -98,38 +98,41 @@ class ValueBinder(ExpressionBinder):
     def as_expr(self, value: Value) -> Expr:
         return value if isinstance(value, Expr) else self.reduce(value, functions.push(value.value))
 
-    def collection(self, node: Node) -> Collection | None:
+    def collection(self, node: Node, *, counted: bool = False) -> Collection | None:
+        """The rows of an array. If they are only `counted`, their values may be left out."""
         # Remembered, because a caller that cannot use it binds the node again.
         if node not in self._collections:
             with pointing_at(node.span):
-                if (found := self._find_collection(node)) is None:
+                if (found := self._find_collection(node, counted)) is None:
                     return None
             if self.current is not None:
                 return found
             self._collections[node] = found
         return self._collections[node]
 
-    def _find_collection(self, node: Node) -> Collection | None:
+    def _find_collection(self, node: Node, counted: bool) -> Collection | None:
+        if self._is_table(node):
+            node = usage.rows_of(node)
         match node:
             case clauses.Query():
-                return self.environment.subquery(node, self)
+                query = usage.without_values(node) if counted else node
+                return self.environment.subquery(query, self)
             case syntax.Name() if node.name in self.rows.variables:
                 value = self.rows.variables[node.name]
                 return None if isinstance(value, Expr) else value
-            case syntax.Name() if node.name not in self.rows.dropped:
-                return self._whole_table(node) if self.catalog.has_table(node.name) else None
-            case syntax.Bind() if node.name.startswith("@"):
-                return self._whole_table(node)
             case syntax.Expansion(flatten=0, condition=None, limit=None):
                 return self._expanded(node)
         return None
 
-    def _whole_table(self, table: Node) -> Output:
-        row = syntax.Name(table.span, "a row")
-        loop = clauses.For(table.span, row, table)
-        return self.environment.subquery(clauses.Query(table.span, (loop,), False, row), self)
+    def _is_table(self, node: Node) -> bool:
+        if isinstance(node, syntax.Name):
+            is_variable = node.name in self.rows.variables or node.name in self.rows.dropped
+            return not is_variable and self.catalog.has_table(node.name)
+        return isinstance(node, syntax.Bind) and node.name.startswith("@")
 
     def _expanded(self, node: syntax.Expansion) -> Collection | None:
+        if self._is_table(node.array) and (column := usage.column_of(node)) is not None:
+            return self.environment.subquery(column, self)
         if node.projection is not None or (inner := self.collection(node.array)) is None:
             return None
         value = self.project(node, inner.value)
@@ -263,11 +266,12 @@ class ValueBinder(ExpressionBinder):
             return None
         if settings and (name != "PERCENTILE" or self.bind(settings[0]).variables):
             return None
-        if (collection := self.collection(array)) is None:
+        counts = name in ("COUNT", "LENGTH")
+        if (collection := self.collection(array, counted=counts)) is None:
             return None
         if name == "FIRST":
             return self.reduce(collection, functions.first(collection.value))
-        if name in ("COUNT", "LENGTH"):
+        if counts:
             return self.reduce(collection, functions.count())
         function = AGGREGATES[name]
         reader = function.reader(0)

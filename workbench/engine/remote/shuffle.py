@@ -59,9 +59,9 @@ def _refuse_huge_shares(cluster: Cluster, cuts: Sequence[Any], count: int, most:
 
     with cluster.errors():
         cluster.follow("Cutting shares", cluster.client.map(_sizes, cuts, pure=False), add)
-    if sizes.max() > most:
+    if (largest := int(sizes.max())) > most:
         raise LimitError(
-            f"Rows with the same key come to about {limits.in_words(int(sizes.max()))}, and a worker's"
+            f"Rows with the same key come to about {limits.in_words(largest)}, and a worker's"
             f" thread can take {limits.in_words(most)} of them.",
             hint="Use finer keys or fewer columns, or give the workers more memory a thread.",
         )

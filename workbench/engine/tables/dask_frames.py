@@ -11,14 +11,17 @@ from workbench.engine.tables.source import Scan, Source
 
 
 def is_dask_frame(value: object) -> bool:
-    frame_class = getattr(sys.modules.get("dask.dataframe"), "DataFrame", None)
-    return frame_class is not None and isinstance(value, frame_class)
+    """Whether a value is a Dask DataFrame or Series."""
+    module = sys.modules.get("dask.dataframe")
+    return isinstance(value, (getattr(module, "DataFrame", ()), getattr(module, "Series", ())))
 
 
 class DaskSource(Source):
     """`sample` has the frame's columns and none of its rows."""
 
     def __init__(self, frame: Any) -> None:
+        if frame.ndim == 1:
+            frame = frame.to_frame("value" if frame.name is None else frame.name)
         self.frame = frame
         self.sample = PandasSource(frame._meta)
 

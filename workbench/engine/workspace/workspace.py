@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import importlib
-import re
 import time
 from collections import ChainMap
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -293,14 +292,11 @@ def _errors_located_in(text: str) -> Iterator[None]:
 def _bytes_in(limit: int | str | None) -> int:
     if limit is None:
         return jobs.default_memory_limit()
-    size = 0.0
-    if match := re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?B?", str(limit).upper()):
-        power = " KMGT".index(match[2] or " ")
-        size = float(match[1]) * (1024 if match[3] else 1000) ** power
+    size = jobs.parse_size(limit) or 0
     if size < SMALLEST_MEMORY_LIMIT:
         message = f"`memory_limit` must be 64 MiB or more, not {limit!r}."
         raise WorkbenchError(message, hint='Give bytes, or text like "4GB".')
-    return int(size)
+    return size
 
 
 _chosen_default: list[Workspace] = []

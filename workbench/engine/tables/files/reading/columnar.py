@@ -126,16 +126,29 @@ def _range_index(schema: pa.Schema) -> dict[str, range]:
     }
 
 
+class MisfitError(FileError):
+    """Values that their column's type cannot hold. `problem` says so without naming the file."""
+
+    problem = ""
+
+
 def cast_array(array: pa.Array, field: pa.Field, file: File | str) -> pa.Array:
     if array.null_count == len(array):
         return pa.nulls(len(array), field.type)
     try:
-        return pc.cast(normalise_array(array, types.normalise(array.type)), field.type)
+        values = normalise_array(array, types.normalise(array.type))
+        if pa.types.is_integer(values.type) and pa.types.is_decimal(field.type):
+            # Arrow refuses a decimal that is too narrow for the type, even if the values fit.
+            values = values.cast(pa.decimal128(types.MOST_DECIMAL_DIGITS, 0))
+        return pc.cast(values, field.type)
     except pa.ArrowException, TypeError:
-        raise FileError(
-            f"In {file}, the column `{field.name}` is {array.type},"
+        problem = (
+            f"the column `{field.name}` is {array.type},"
             f" with values that cannot be read as {field.type}."
-        ) from None
+        )
+        error = MisfitError(f"In {file}, {problem}")
+        error.problem = problem
+        raise error from None
 
 
 class ParquetReader(ColumnarReader):
