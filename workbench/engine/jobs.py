@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -31,6 +32,19 @@ def default_memory_limit() -> int:
     with contextlib.suppress(OSError, ValueError):  # no container, or one without a limit
         total = min(total, int(CONTAINER_MEMORY_LIMIT.read_text()))
     return total // 2
+
+
+def parse_size(given: object) -> int | None:
+    """The bytes in a number, or in text with a unit. None for anything else.
+
+    >>> parse_size("1.5 kB"), parse_size("2MiB"), parse_size(7), parse_size("much")
+    (1500, 2097152, 7, None)
+    """
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?B?", str(given).upper())
+    if match is None:
+        return None
+    number, prefix, is_binary = match.groups()
+    return int(float(number) * (1024 if is_binary else 1000) ** " KMGT".index(prefix or " "))
 
 
 @dataclass

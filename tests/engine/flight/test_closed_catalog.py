@@ -124,7 +124,9 @@ def test_errors_name_no_path_of_the_server(serve, tmp_path, caplog):
         "gone": tmp_path / "confidential.csv",
         "database": wb.read(f"sqlite:///{tmp_path}/confidential.db", table="confidential"),
     }
+    tables["gone"].touch()
     plain = Plain(serve(tables))
+    tables["gone"].unlink()
     for name in tables:
         query = f"FOR r IN {name} RETURN r"
         for ask, argument in (
@@ -140,6 +142,12 @@ def test_errors_name_no_path_of_the_server(serve, tmp_path, caplog):
             for secret in ("confidential", tmp_path, Path(wb.__file__).parent, sys.prefix):
                 assert str(secret) not in told
     assert "confidential.parquet" in caplog.text
+
+
+@pytest.mark.parametrize("name", ["absent.parquet", "absent/*.csv"])
+def test_a_wrong_path_is_told_to_whoever_publishes_it(serve, tmp_path, name):
+    with pytest.raises(wb.FileError, match=r"`sales` cannot be published.*absent"):
+        serve({"sales": tmp_path / name})
 
 
 def test_a_view_does_not_give_away_its_query(serve, tmp_path):

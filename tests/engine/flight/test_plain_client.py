@@ -157,7 +157,10 @@ def test_a_large_file_is_streamed_and_not_loaded(serve, tmp_path):
 
 
 def test_one_broken_table_hides_no_other(serve, tmp_path, caplog):
-    plain = Plain(serve({"sales": SALES, "gone": tmp_path / "gone.csv"}))
+    gone = tmp_path / "gone.csv"
+    gone.touch()
+    plain = Plain(serve({"sales": SALES, "gone": gone}))
+    gone.unlink()
     with caplog.at_level(logging.ERROR):
         assert plain.names() == ["gone", "sales"]
     assert "gone.csv" in caplog.text
@@ -221,3 +224,8 @@ def test_twenty_clients_at_once_get_right_answers(serve):
     with ThreadPoolExecutor(20) as pool:
         list(pool.map(work, range(20)))
     assert len(server.tables) == 21
+
+
+def test_a_misspelt_name_is_not_taken_for_a_query(serve):
+    with pytest.raises(flight.FlightServerError, match=r"(?s)no table named `sails`.*`sales`"):
+        Plain(serve()).get("sails")

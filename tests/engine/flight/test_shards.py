@@ -1,5 +1,6 @@
 import dataclasses
 import re
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -129,3 +130,26 @@ def test_a_task_reads_only_the_published_table(shards, tmp_path, monkeypatch):
         with pytest.raises(flight.FlightServerError, match=r"cannot follow|no table named"):
             plain.get(part.encode())
     assert plain.is_served()
+
+
+def test_listing(shards):
+    servers, remote = shards(SALES, pa.table({"units": [1], "till": [7]}))
+    servers[0].publish("only", pa.table({"x": [1]}))
+    assert remote.tables().to_list() == [
+        {"name": "only", "rows": None, "columns": ["x"]},
+        {"name": "sales", "rows": 6, "columns": ["shop", "units", "price", "till"]},
+    ]
+
+
+def test_whole_numbers_beside_decimals(shards):
+    _, remote = shards(pa.table({"units": [Decimal("1.25")]}), pa.table({"units": [3]}))
+    assert remote.aql(TOTAL, cache=False).to_list() == [Decimal("4.25")]
+
+
+def test_values_that_fit_no_common_type_name_the_shard_but_no_file(shards, tmp_path):
+    pq.write_table(pa.table({"units": [2**60 + 1]}), tmp_path / "confidential.parquet")
+    servers, remote = shards(pa.table({"units": [0.5]}), tmp_path / "confidential.parquet")
+    with pytest.raises(wb.RemoteError, match="`units` is int64") as raised:
+        remote.aql(TOTAL)
+    assert servers[1].address in str(raised.value)
+    assert "confidential" not in str(raised.value)

@@ -1,6 +1,7 @@
 """Which columns of a table a query mentions, so that no others are read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from workbench.engine.aql import clauses
 from workbench.engine.expressions import syntax
@@ -46,6 +47,36 @@ def uses(node: Node) -> list[Node]:
     """The parts of a node, without the name that it declares or calls."""
     declared = getattr(node, "name", None)
     return [child for child in node.children() if child is not declared]
+
+
+def rows_of(table: Node) -> clauses.Query:
+    """The loop that a table's name stands for where an array is expected."""
+    row = syntax.Name(table.span, "a row")
+    return clauses.Query(table.span, (clauses.For(table.span, row, table),), False, row)
+
+
+def column_of(expansion: syntax.Expansion) -> clauses.Query | None:
+    """`table[*].price` as a loop that mentions only that column. None for other expansions."""
+    rows = rows_of(expansion.array)
+
+    def of_row(path: Node) -> Node | None:
+        if isinstance(path, syntax.Element):
+            return rows.value
+        if isinstance(path, syntax.Attribute) and (base := of_row(path.base)) is not None:
+            return replace(path, base=base)
+        return None
+
+    value = of_row(expansion.rest) if expansion.projection is None else None
+    return None if value is None else replace(rows, value=value)
+
+
+def without_values(query: clauses.Query) -> clauses.Query:
+    """A query with as many results, which does not mention a loop's row just to return it."""
+    loops = {clause.name.name for clause in query.clauses if isinstance(clause, clauses.For)}
+    is_grouped = any(isinstance(clause, clauses.Collect) for clause in query.clauses)
+    if query.distinct or is_grouped or not _is_name(query.value, loops):
+        return query
+    return replace(query, value=syntax.Literal(query.value.span, True))
 
 
 def _names_a_key(traversal: clauses.Traversal) -> bool:

@@ -15,9 +15,12 @@ from workbench.engine.flight.remote_table import RemoteTable
 from workbench.engine.flight.shards import ShardedTable
 from workbench.engine.flight.transport import Transport
 from workbench.engine.jobs import Job, as_job, current_job
+from workbench.engine.tables.files.reading.reader import unite_names
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.sources import as_source
 from workbench.engine.workspace import aql
+
+LISTING = pa.schema({"name": pa.string(), "rows": pa.int64(), "columns": pa.list_(pa.string())})
 
 
 class Connection:
@@ -30,13 +33,7 @@ class Connection:
     @as_job
     def tables(self) -> Result:
         """One row a table: its name, its rows where that is known, and its columns."""
-        listed = self.transport.listing()
-        columns = {
-            "name": pa.array([it.name for it in listed], pa.string()),
-            "rows": pa.array([it.row_count for it in listed], pa.int64()),
-            "columns": pa.array([it.schema.names for it in listed], pa.list_(pa.string())),
-        }
-        return Result(pa.table(columns))
+        return _tables_of([self])
 
     @as_job
     def table(self, name: str) -> RemoteTable:
@@ -104,6 +101,11 @@ class Shards:
         self.connections = tuple(connections)
 
     @as_job
+    def tables(self) -> Result:
+        """One row a table. Its rows are null unless every shard has it and knows them."""
+        return _tables_of(self.connections)
+
+    @as_job
     def table(self, name: str) -> ShardedTable:
         """A source that any query can use. Each shard filters and groups its own rows."""
         table = self._table(_checked(name))
@@ -112,13 +114,18 @@ class Shards:
 
     @as_job
     def aql(
-        self, query: str, bind: Mapping[str, Any] | None = None, *, timeout: float | None = None
+        self,
+        query: str,
+        bind: Mapping[str, Any] | None = None,
+        *,
+        cache: bool = True,
+        timeout: float | None = None,
     ) -> Result:
         """Run a query in which each table is sharded."""
         with _within(timeout):
             names = {it.name for each in self.connections for it in each.transport.listing()}
             tables = {name: self._table(name) for name in names}
-        return aql(query, tables, bind, timeout=timeout)
+        return aql(query, tables, bind, cache=cache, timeout=timeout)
 
     def close(self) -> None:
         for connection in self.connections:
@@ -135,6 +142,18 @@ class Shards:
 
     def _table(self, name: str) -> ShardedTable:
         return ShardedTable([each.transport for each in self.connections], name)
+
+
+def _tables_of(connections: Sequence[Connection]) -> Result:
+    listings = [{it.name: it for it in each.transport.listing()} for each in connections]
+    tables = []
+    for name in sorted(set().union(*listings)):
+        parts = [listing[name] for listing in listings if name in listing]
+        counts = [part.row_count for part in parts if part.row_count is not None]
+        rows = sum(counts) if len(counts) == len(listings) else None
+        columns = unite_names(part.schema.names for part in parts)
+        tables.append({"name": name, "rows": rows, "columns": columns})
+    return Result(pa.Table.from_pylist(tables, LISTING))
 
 
 def _checked(name: object) -> str:

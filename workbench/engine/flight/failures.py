@@ -17,6 +17,7 @@ from workbench.engine.errors import (
     TimedOut,
     WorkbenchError,
 )
+from workbench.engine.tables.files.reading.columnar import MisfitError
 
 # An error travels in gRPC's metadata, three times over, and a client drops more than 8 kB of that.
 LONGEST_TEXT = 500
@@ -42,6 +43,8 @@ def public(error: Exception) -> WorkbenchError:
         return error
     log.error("A request failed.", exc_info=error)
     message = "The server cannot read a table that this needs, or failed in another way."
+    if isinstance(error, MisfitError):
+        message = f"In some of the table's rows, {error.problem}"
     return Refused(message, hint="The server's log `workbench.flight` has the cause.")
 
 

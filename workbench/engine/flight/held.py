@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.flight import batches
+from workbench.engine.tables.files.reading.source import FileSource
 from workbench.engine.tables.result import Result
 from workbench.engine.tables.source import MemoryScan, Scan, Source
 from workbench.engine.tables.sources import ArrowSource, RecordSource, as_source
@@ -79,4 +80,6 @@ def settled(table: Any) -> Source:
     is_frame = polars is not None and isinstance(table, polars.DataFrame)
     if is_frame or isinstance(source, (ArrowSource, RecordSource)):
         return HeldTable(source.to_arrow())
+    if isinstance(source, FileSource):
+        _ = source.version  # raises for a wrong path, of which a client would not be told
     return source

@@ -1,10 +1,10 @@
 """How much a server's clients may ask of it."""
 
 import math
-import re
 from dataclasses import dataclass
 
 from workbench.engine.errors import RemoteError
+from workbench.engine.jobs import parse_size
 
 LONGEST_COMMAND = 2**26
 # A shard's task brings the small tables of a join along.
@@ -36,14 +36,9 @@ def seconds_in(given: object, option: str) -> float:
 
 
 def bytes_in(given: Size, option: str) -> int:
-    """
-    >>> bytes_in("1.5 kB", "upload_limit"), bytes_in(7, "upload_limit")
-    (1500, 7)
-    """
-    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([KMGT])(I?))?B?", str(given).upper())
-    if match is None:
+    if (size := parse_size(given)) is None:
         raise RemoteError(f'`{option}` must be bytes, or text like "2GB", not {given!r:.40}.')
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** " KMGT".index(match[2] or " "))
+    return size
 
 
 def size_text(size: int) -> str:

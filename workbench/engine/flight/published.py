@@ -38,7 +38,7 @@ class Published:
             source = settled(table)
         except TableError as error:
             message = f"`{name}` cannot be published. {error.message}"
-            raise TableError(message, hint=error.hint) from None
+            raise type(error)(message, hint=error.hint) from None
         with self._lock:
             self._set(name, source)
 

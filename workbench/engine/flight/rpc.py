@@ -173,9 +173,11 @@ class FlightServer(flight.FlightServerBase):
 
     def _command(self, content: bytes) -> Command:
         command = commands.decode(content)
-        if isinstance(command, Query) and command.text in self._service.published.tables:
-            return Read(command.text)
-        return command
+        if not isinstance(command, Query):
+            return command
+        # One word is never a query, so a misspelt name is answered with the right one.
+        is_name = command.text.isidentifier() or command.text in self._service.published.tables
+        return Read(command.text) if is_name else command
 
 
 def _name_in(descriptor: Any) -> str:
