@@ -18,7 +18,7 @@ from workbench.engine.parts import Each, Parts
 from workbench.engine.remote import limits, worker
 from workbench.engine.remote.pieces import branches
 from workbench.engine.remote.shuffle import shuffle
-from workbench.engine.remote.spread import READING, SpreadSource, _read
+from workbench.engine.remote.spread import READING, SpreadSource, read_whole
 from workbench.engine.tables.pushdown import EVERY_ROW
 from workbench.engine.tables.sources import ArrowSource
 
@@ -135,7 +135,7 @@ def shares_of(
     """Shares that each have all the rows of some keys, in order, with their row numbers."""
     schema, cluster = spread.schema_of(spread.names), spread.cluster
     partitions = spread.partitions(schema, EVERY_ROW)
-    read = functools.partial(_read, schema, POSITION)
+    read = functools.partial(read_whole, schema, POSITION)
     futures, efforts = cluster.run(READING, read, partitions, range(len(partitions)))
     firsts = offsets_of(np.array([effort.rows for effort in efforts]))
     size = sum(effort.bytes_made for effort in efforts)

@@ -102,7 +102,9 @@ class SpreadSource(PartitionedSource):
         It gives a list with a value for each share, or one value where there is a `merge`.
         """
         schema = self.scan(columns).schema
-        futures, efforts = self._on_each(stage, functools.partial(_read, schema, position), schema)
+        futures, efforts = self._on_each(
+            stage, functools.partial(read_whole, schema, position), schema
+        )
         size = sum(effort.bytes_made for effort in efforts)
         key_types = [{name: schema.field(name).type for name in keys}]
         is_empty = not any(effort.rows for effort in efforts)
@@ -170,7 +172,7 @@ def _run_stage(stage: Stage, schema: pa.Schema, partition: Partition, number: in
     return bound.on_partition(number, partition.batches(schema))
 
 
-def _plain_batches(
+def plain_batches(
     schema: pa.Schema, position: str | None, partition: Partition, number: int
 ) -> Iterator[pa.Table]:
     """At least one batch, with exactly the schema's types."""
@@ -200,12 +202,12 @@ def _map_batches[T](
     partition: Partition,
     number: int,
 ) -> T:
-    values = list(map(function, _plain_batches(schema, position, partition, number)))
+    values = list(map(function, plain_batches(schema, position, partition, number)))
     return values[0] if len(values) == 1 else merge(values)
 
 
-def _read(schema: pa.Schema, position: str, partition: Partition, number: int) -> Piece:
-    return [pa.concat_tables(_plain_batches(schema, position, partition, number))]
+def read_whole(schema: pa.Schema, position: str, partition: Partition, number: int) -> Piece:
+    return [pa.concat_tables(plain_batches(schema, position, partition, number))]
 
 
 def _map_share[T](

@@ -11,7 +11,7 @@ import pyarrow as pa
 from workbench.engine.parts import Each, Parts
 from workbench.engine.remote.cluster import Cluster
 from workbench.engine.remote.held import Box, Held
-from workbench.engine.remote.spread import READING, SpreadSource, _plain_batches
+from workbench.engine.remote.spread import READING, SpreadSource, plain_batches
 from workbench.engine.tables.pushdown import EVERY_ROW
 
 # Work on the rows takes a few times their size, so only this share of the memory may hold them.
@@ -29,7 +29,7 @@ def _on_batches(
     """The last step also gets its batch's entry, if there are any."""
     *earlier, (last, last_arguments) = steps
     answers = []
-    for at, piece in enumerate(_plain_batches(schema, None, partition, number)):
+    for at, piece in enumerate(plain_batches(schema, None, partition, number)):
         for work, arguments in earlier:
             piece = work(piece, *arguments)
         answers.append(last(piece, *entries.value[at : at + 1], *last_arguments))
@@ -76,7 +76,7 @@ class Streamed[T](Parts[T]):
 def _on_partition(
     schema: pa.Schema, work: Callable[[pa.Table], Any], partition: Any, number: int
 ) -> Box:
-    return Box(work(pa.concat_tables(_plain_batches(schema, None, partition, number))))
+    return Box(work(pa.concat_tables(plain_batches(schema, None, partition, number))))
 
 
 def parts_of[T](

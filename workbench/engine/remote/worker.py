@@ -27,8 +27,11 @@ TASKS_SHARE = 0.35
 MEMO_SHARE = 0.05
 # Above this share, freed memory goes back to the system after each task.
 RELEASE_SHARE = 0.4
+# Garbage is collected again only once memory has grown by this share.
+GROWTH_SHARE = 0.1
 
 _NO_EFFORT = Effort(0, 0, 0)
+_after_collecting = 0
 
 
 @dataclasses.dataclass
@@ -104,15 +107,16 @@ def account_of(outcome: Outcome) -> Outcome:
 
 def _release_memory() -> None:
     """Arrow keeps freed memory for reuse, and Dask pauses a worker that seems to be full."""
-
-    def is_high() -> bool:
-        return psutil.Process().memory_info().rss > RELEASE_SHARE * _memory_limit()
-
-    if is_high():
+    global _after_collecting
+    limit, process = _memory_limit(), psutil.Process()
+    if process.memory_info().rss > RELEASE_SHARE * limit:
         pa.default_memory_pool().release_unused()
-    if is_high():
+    used = process.memory_info().rss
+    _after_collecting = min(_after_collecting, used)
+    if used > max(RELEASE_SHARE * limit, _after_collecting + GROWTH_SHARE * limit):
         gc.collect()  # slow, but tables in cycles are too few objects to set it off
         pa.default_memory_pool().release_unused()
+        _after_collecting = process.memory_info().rss
 
 
 def _memory_limit() -> int:
