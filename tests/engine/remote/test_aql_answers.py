@@ -103,6 +103,14 @@ def test_large_groups_are_narrowed_before_their_values_meet(cluster, folder):
     assert "shuffle by value" in profile
 
 
+@pytest.mark.usefixtures("shuffling")
+def test_small_groups_are_not_narrowed(cluster, folder):
+    query = "FOR r IN t COLLECT pair = FLOOR(r.id / 2) AGGREGATE m = MEDIAN(r.price) RETURN m"
+    profile = compare(cluster, query, folder)
+    assert "shuffle and finish" in profile
+    assert "outline the values" not in profile
+
+
 @pytest.mark.parametrize(
     "query",
     [

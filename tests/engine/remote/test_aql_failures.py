@@ -84,8 +84,9 @@ def test_a_file_that_changes_is_named(cluster, tmp_path):
 def test_a_frame_that_fails(cluster):
     broken = dd.from_map(functools.partial(divmod, 1), [0], meta=NO_ROWS)
     for workspace in (cluster, wb.Workspace()):
-        with pytest.raises(wb.WorkbenchError, match="ZeroDivisionError"):
+        with pytest.raises(wb.WorkbenchError, match="ZeroDivisionError") as raised:
             workspace.aql(TOTAL, {"t": broken})
+        assert "release" not in str(raised.value)
 
 
 def test_progress_time_out_and_interrupt(cluster):

@@ -31,7 +31,7 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         if not isinstance(client, distributed.Client):
             raise RemoteError(
-                f"`client` must be a Dask client, not a {type(client).__name__}.",
+                f"`client` must be a Dask client, not of type {type(client).__name__}.",
                 hint="Write `wb.Workspace(client=distributed.Client(cluster))`.",
             )
         if client.asynchronous:
@@ -161,5 +161,7 @@ class Cluster:
         except (Exception, CancelledError) as error:  # tasks may run any code, such as a frame's
             self._check_connection()
             reason = f"{type(error).__name__}: {str(error).partition('\n')[0]}"
-            hint = "The scheduler and the workers need the same release of Workbench."
+            hint = ""
+            if isinstance(error, (ImportError, AttributeError, RuntimeError)):  # as from unpickling
+                hint = "The scheduler and the workers need the same release of Workbench."
             raise RemoteError(f"A task failed on the cluster. {reason}", hint=hint) from error

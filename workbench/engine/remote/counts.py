@@ -84,6 +84,12 @@ class Counts:
             measure = dataclasses.replace(self._measure, **values)
         return self._grouped(rows, self._keys_in(columns), {"count": measure})
 
+    def entries(self, table: pa.Table) -> np.ndarray:
+        """How many of the table's rows each group has."""
+        rows, columns = scan_by_name(table)
+        groups = self._grouped(rows, self._keys_in(columns), {"entries": COUNT_ROWS})
+        return groups["entries"].to_numpy()
+
     def blocks(self, table: pa.Table) -> pa.Table:
         """Runs of neighbouring values: their ends, their rows, and how many entries they had."""
         blocks = np.arange(len(table)) // max(1, len(table) // BLOCKS)
@@ -132,12 +138,10 @@ class Counts:
 
     def _around(self, table: pa.Table, by: str) -> _Around:
         table = self.merge(table, by)
-        rows, columns = scan_by_name(table)
-        sizes = self._grouped(rows, self._keys_in(columns), {"entries": COUNT_ROWS})["entries"]
         values = table["value"].combine_chunks()
         is_known = values.is_valid().to_numpy(zero_copy_only=False)
         rows_before = offsets_of(table["count"].to_numpy() * is_known)
-        starts = rows_before[offsets_of(sizes.to_numpy())]
+        starts = rows_before[offsets_of(self.entries(table))]
         totals = np.diff(starts)
         places, weights = quantiles.locate(self._measure, totals)
 

@@ -150,6 +150,11 @@ class Groups:
         ]
         return [piece[0], *tallies]
 
+    def sizes(self, piece: Piece) -> Piece:
+        """For each percentile, one row with the entries of its largest group."""
+        sizes = [counts.entries(piece[at]) for at, counts in self._of_percentiles().items()]
+        return [pa.table({"entries": [each.max(initial=0)]}) for each in sizes]
+
     def blocks(self, piece: Piece) -> Piece:
         return [counts.blocks(piece[at]) for at, counts in self._of_percentiles().items()]
 

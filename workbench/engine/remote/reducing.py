@@ -54,9 +54,14 @@ def _narrowed(
 ) -> ClusterPieces:
     """Close in on the percentiles of the groups that have too many values for one worker."""
     keys = [groups.key_types] * groups.percentiles
+    measure = stages.stage("sizes", [step])
     cut = stages.stage("blocks", [step])
     bound = stages.stage("bounds", [step], most_entries=limits.MOST_ENTRIES)
     for _ in range(MOST_ROUNDS):
+        # A round shuffles a row for every group, so it is skipped where none can be large.
+        sizes = stages.timed("size the groups", functools.partial(pieces.map, measure)).gathered()
+        if all(each["entries"].to_numpy().sum() <= limits.MOST_ENTRIES for each in sizes):
+            break
         blocks = stages.timed("outline the values", functools.partial(pieces.map, cut))
         find = functools.partial(blocks.shuffle, keys, bound)
         bounds = stages.timed("bound the percentiles of large groups", find).gathered()

@@ -90,6 +90,8 @@ class BoundStage:
                 return [pa.table(named or {"row": [True]})]
             case "tally":
                 return self._groups().tally(piece)
+            case "sizes":
+                return self._groups().sizes(piece)
             case "blocks":
                 return self._groups().blocks(piece)
             case "bounds":

@@ -17,7 +17,7 @@ FORMAT = 1
 
 # The first three work on rows, and the others on partial results. `stages.py` has them all.
 type Role = Literal[
-    "rows", "keyed", "partial", "merge", "finish", "blocks", "bounds", "clamp", "tally"
+    "rows", "keyed", "partial", "merge", "finish", "sizes", "blocks", "bounds", "clamp", "tally"
 ]
 
 
