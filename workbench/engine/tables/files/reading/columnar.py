@@ -39,7 +39,7 @@ class ColumnarReader(Reader):
         self.positions: list[dict[str, int]] = []
         for file in files:
             current_job().check()
-            with opened(file, self.format_name) as stream:
+            with self._opened(file) as stream:
                 self.schemas.append(self._schema(stream))
                 self.positions.append(_positions(self.schemas[-1]))
         self.ranges = [_range_index(schema) for schema in self.schemas]
@@ -51,6 +51,9 @@ class ColumnarReader(Reader):
     @abstractmethod
     def _batches(self, stream: pa.NativeFile, positions: list[int]) -> Iterator[pa.RecordBatch]:
         """The columns at these rising positions. With none, the batches only count the rows."""
+
+    def _opened(self, file: File) -> contextlib.AbstractContextManager[pa.NativeFile]:
+        return opened(file, self.format_name)
 
     def type_of(self, name: str) -> Type:
         """The normalised type that holds a column's values from all files."""
@@ -79,7 +82,7 @@ class ColumnarReader(Reader):
         def batches() -> Iterator[pa.RecordBatch]:
             for at, (file, positions) in enumerate(zip(self.files, self.positions, strict=True)):
                 present = sorted(positions.keys() & columns, key=positions.__getitem__)
-                with opened(file, self.format_name) as stream:
+                with self._opened(file) as stream:
                     for batch in self._batches(stream, [positions[name] for name in present]):
                         current_job().report(f"Reading {file.path.name}", at / len(self.files))
                         batch.validate(full=True)  # the kernels trust offsets
