@@ -165,7 +165,7 @@ def lines(name: str, field: Field) -> list[list[str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", choices=list(SIZES))
-    # Load the kernels, as any earlier query in a session would have.
+    # Load the kernels, as any earlier query in a notebook would have.
     edges = random_edges(100_000, 100_000, as_text=False)
     wb.aql("FOR e IN edges COLLECT WITH COUNT INTO n RETURN n", {"edges": edges})
     wb.aql("FOR v IN ANY 0 edges RETURN v", {"edges": edges})
