@@ -88,7 +88,9 @@ def test_notes_before_the_table(load):
         load(workbook(Notes=[["Read me"], ["Ask Anna."]], Data=ROWS), "book.xlsx")
 
 
-@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", workbook(Data=ROWS)[:-200]], ids=len)
+@pytest.mark.parametrize(
+    "content", [b"", b"a,b\n1,2\n", workbook(Data=ROWS)[:-200]], ids=["empty", "text", "cut"]
+)
 def test_damaged(load, content):
     with pytest.raises(FileError, match=r"book.xlsx` is (empty|damaged)"):
         load(content, "book.xlsx")
