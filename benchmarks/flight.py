@@ -155,8 +155,6 @@ def measure(ports: dict[str, int]) -> None:
     for name in (f"text_{size}{form}" for size in SIZES for form in ("", "_pandas")):
         rows.append(compare(f"query {name}", clients, lambda it, name=name: it.query(name)))
         assert clients[0].query(name).to_pylist() == clients[1].query(name).to_pylist()
-    # By now the kernels are loaded, and take small tables too.
-    rows.append(compare("query text_small, later", clients, lambda it: it.query("text_small")))
     rows.append(all_at_once(ports, clients[0].query("text_medium")))
     print_table(["call", "bare, ms", "Workbench, ms", "its first call", "rate"], rows)
 

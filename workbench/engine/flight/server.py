@@ -1,5 +1,6 @@
 """A workspace's tables, published over Arrow Flight."""
 
+import importlib
 import os
 import re
 import threading
@@ -9,12 +10,14 @@ from typing import Any, Literal, Self
 
 import pyarrow as pa
 
+from workbench.engine.aql.execution import OFFLOAD_MODULE
 from workbench.engine.errors import RemoteError, count_of, suggest
 from workbench.engine.flight import calls
 from workbench.engine.flight.access import Address, Pem, read_pem, server_token
 from workbench.engine.flight.limits import Limits, Size, bytes_in, seconds_in
 from workbench.engine.flight.rpc import FlightServer
 from workbench.engine.flight.service import Service
+from workbench.engine.jobs import as_job
 from workbench.engine.tables.source import Source
 from workbench.engine.workspace import Workspace
 
@@ -71,6 +74,8 @@ class Server:
         for name, table in _chosen(workspace, tables).items():
             self.publish(name, table)
         self.token = server_token(token, token_file)
+        # A server lives long enough for the kernels to pay off even on small tables.
+        as_job(importlib.import_module)(OFFLOAD_MODULE)
         try:
             self._flight = FlightServer(self.service, address, self.token, tls)
         except pa.ArrowException, OSError:
