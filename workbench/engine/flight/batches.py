@@ -6,9 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from workbench.engine.remote.wire import to_buffer
 from workbench.engine.tables import types
-from workbench.engine.tables.storage import normalise_column
+from workbench.engine.tables.storage import normalise_column, to_buffer
 
 # Clients in other languages refuse a message of more than 4 MB.
 BATCH_BYTES = 3_000_000

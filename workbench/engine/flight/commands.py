@@ -13,10 +13,10 @@ from workbench.engine.errors import LimitError, QueryError, TableError
 from workbench.engine.flight import batches
 from workbench.engine.flight.failures import Refused
 from workbench.engine.flight.limits import LONGEST_COMMAND, LONGEST_NAME, LONGEST_PART, size_text
-from workbench.engine.remote.wire import to_buffer
 from workbench.engine.tables.frames import to_arrow_column
 from workbench.engine.tables.pushdown import EVERY_ROW, Condition, Operator, Request
 from workbench.engine.tables.sources import as_source, is_table
+from workbench.engine.tables.storage import to_buffer
 
 PART_MARK = b"\0part\0"
 FORMS = 'Send AQL, a table\'s name, {"query": "...", "bind": {...}} or {"table": "..."}.'

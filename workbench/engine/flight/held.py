@@ -38,9 +38,6 @@ class HeldTable(Source):
     def scan(self, columns: Sequence[str]) -> Scan:
         return MemoryScan(self.table.select(columns), self, len(self.table))
 
-    def to_pandas(self) -> pd.DataFrame:
-        return Result(self.table).to_pandas()
-
     def __repr__(self) -> str:
         return f"<Table: {len(self.table):,} rows of {', '.join(self.names)}>"
 

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Sequence
 
-import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.errors import RemoteError, suggest
@@ -11,7 +10,6 @@ from workbench.engine.flight.commands import Read
 from workbench.engine.flight.transport import Transport
 from workbench.engine.jobs import as_job
 from workbench.engine.tables.pushdown import DeferredScan, Request
-from workbench.engine.tables.result import Result
 from workbench.engine.tables.source import Scan, Source, normalise_field
 
 # A filter with more values than this is left to the client.
@@ -47,10 +45,6 @@ class RemoteTable(Source):
     @as_job
     def to_arrow(self) -> pa.Table:
         return self._transport.fetch(Read(self.name))[0]
-
-    def to_pandas(self) -> pd.DataFrame:
-        """The whole table as a DataFrame."""
-        return Result(self.to_arrow()).to_pandas()
 
     def __repr__(self) -> str:
         return f"<Remote table {self.name} at {self._transport.address}>"

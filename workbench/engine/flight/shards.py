@@ -4,7 +4,6 @@ import contextlib
 import functools
 from collections.abc import Iterator, Sequence
 
-import pandas as pd
 import pyarrow as pa
 
 from workbench.engine.columns import threads
@@ -15,7 +14,6 @@ from workbench.engine.jobs import Job, as_job, current_job
 from workbench.engine.remote import wire
 from workbench.engine.remote.shards import ShardedSource
 from workbench.engine.remote.task import Task
-from workbench.engine.tables.result import Result
 
 
 class ShardedTable(ShardedSource):
@@ -45,10 +43,6 @@ class ShardedTable(ShardedSource):
     @as_job
     def to_arrow(self) -> pa.Table:
         return super().to_arrow()
-
-    def to_pandas(self) -> pd.DataFrame:
-        """The whole table as a DataFrame."""
-        return Result(self.to_arrow()).to_pandas()
 
     def __repr__(self) -> str:
         return f"<Sharded table {self.name} at {', '.join(self.shards)}>"

@@ -16,16 +16,14 @@ from workbench.engine.forecasting.predictor import Method, Predictor
 from workbench.engine.forecasting.reconciling import Sums
 from workbench.engine.forecasting.regression import Regression
 from workbench.engine.forecasting.seasonality import DAYS_A_YEAR
+from workbench.engine.tables.storage import to_buffer
 
 FORMAT, VERSION = "workbench-forecast", 1
 
 
 def _table_text(table: pa.Table) -> str:
     """Keys and times may have any type, which Arrow's own format keeps exactly."""
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return base64.b64encode(sink.getvalue()).decode()
+    return base64.b64encode(to_buffer(table)).decode()
 
 
 def _read_table(text: str) -> pa.Table:

@@ -2,22 +2,15 @@
 
 import numpy as np
 
-from workbench.engine.columns.kernels import kernel, part_of_loop
+from workbench.engine.columns.disjoint_sets import root_of
+from workbench.engine.columns.kernels import kernel
 from workbench.engine.graphs.adjacency import Adjacency
-
-
-@part_of_loop
-def _root(parents: np.ndarray, vertex: int) -> int:
-    while parents[vertex] != vertex:
-        parents[vertex] = parents[parents[vertex]]
-        vertex = parents[vertex]
-    return vertex
 
 
 @kernel("void(uint32[::1], uint32[::1], uint32[::1])")
 def _unite(sources: np.ndarray, targets: np.ndarray, parents: np.ndarray) -> None:
     for edge in range(len(sources)):
-        one, other = _root(parents, sources[edge]), _root(parents, targets[edge])
+        one, other = root_of(parents, sources[edge]), root_of(parents, targets[edge])
         if one != other:
             parents[max(one, other)] = min(one, other)
     for vertex in range(len(parents)):

@@ -18,6 +18,7 @@ from workbench.engine.models.parts import Parts, Report
 from workbench.engine.models.scorers import Neighbours, Trees, Weights
 from workbench.engine.models.terms import Encoder
 from workbench.engine.tables.files.writing.targets import replacing
+from workbench.engine.tables.storage import to_buffer
 
 FORMAT, VERSION = "workbench-model", 1
 MANIFEST = "model.json"
@@ -69,10 +70,7 @@ def save(parts: Parts, path: str | os.PathLike[str]) -> None:
             with archive.open(f"{name}.npy", "w") as entry:
                 np.save(entry, array, allow_pickle=False)
         for name, table in tables.items():
-            sink = pa.BufferOutputStream()
-            with pa.ipc.new_stream(sink, table.schema) as writer:
-                writer.write_table(table)
-            archive.writestr(zipfile.ZipInfo(f"{name}.arrows"), sink.getvalue().to_pybytes())
+            archive.writestr(zipfile.ZipInfo(f"{name}.arrows"), to_buffer(table).to_pybytes())
 
 
 def load(path: str | os.PathLike[str]) -> Parts:

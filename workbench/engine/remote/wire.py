@@ -7,15 +7,9 @@ import pyarrow as pa
 
 from workbench.engine.errors import RemoteError
 from workbench.engine.tables import types
+from workbench.engine.tables.storage import to_buffer
 
 _LENGTH = struct.Struct("<Q")
-
-
-def to_buffer(table: pa.Table) -> pa.Buffer:
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return sink.getvalue()
 
 
 def pack(tables: Iterable[pa.Table]) -> bytes:

@@ -8,6 +8,7 @@ import functools
 
 import numpy as np
 
+from workbench.engine.columns.disjoint_sets import root_of
 from workbench.engine.columns.kernels import kernel, part_of_loop
 from workbench.engine.jobs import current_job
 from workbench.engine.spatial.neighbours import count_within
@@ -28,14 +29,6 @@ from workbench.engine.spatial.tree import (
 
 NOISE = -1
 PAIRS_A_CALL = 200_000
-
-
-@part_of_loop
-def _root(parents: np.ndarray, at: int) -> int:
-    while parents[at] != at:
-        parents[at] = parents[parents[at]]
-        at = parents[at]
-    return at
 
 
 @part_of_loop
@@ -88,7 +81,7 @@ def _join_pairs(
         if min(leaders[one], leaders[other]) < 0 or _gap(boxes, one, other) > reach:
             continue
         both_tight = max(widths[one], widths[other]) <= reach
-        if both_tight and _root(parents, leaders[one]) == _root(parents, leaders[other]):
+        if both_tight and root_of(parents, leaders[one]) == root_of(parents, leaders[other]):
             continue
         if nodes[one, CHILD] == 0 or (nodes[other, CHILD] and widths[other] > widths[one]):
             one, other = other, one
@@ -107,10 +100,10 @@ def _join_pairs(
                 x, y, z = points[at, 0], points[at, 1], points[at, 2]
                 if not core[at] or to_box(boxes, other, x, y, z) > reach:
                     continue
-                root = _root(parents, at)
+                root = root_of(parents, at)
                 for near in range(nodes[other, START], at if one == other else nodes[other, STOP]):
                     if core[near] & (to_point(points, near, x, y, z) <= reach):
-                        near_root = _root(parents, near)
+                        near_root = root_of(parents, near)
                         parents[min(root, near_root)] = max(root, near_root)
                         root = max(root, near_root)
     return depth
@@ -123,10 +116,10 @@ def _first_rows(
     """For each core point, the first core row of its cluster."""
     for at in range(len(points)):
         if core[at]:
-            root = _root(parents, at)
+            root = root_of(parents, at)
             firsts[root] = min(firsts[root], np.int64(points[at, ROW]))
     for at in range(len(points)):
-        firsts[at] = firsts[_root(parents, at)]
+        firsts[at] = firsts[root_of(parents, at)]
 
 
 @kernel(f"void({TREE}, f8, f8[::1], b1[::1], i8[::1], i8[::1], i8, i8)")

@@ -105,9 +105,6 @@ class StoredTable(Source):
         snapshot = self.snapshot()
         return snapshot.scan(snapshot.layout.columns.names).read()
 
-    def to_pandas(self) -> pd.DataFrame:
-        return Result(self.to_arrow()).to_pandas()
-
     @as_job
     def row_changes(
         self, start: int, end: int | None = None, *, columns: Sequence[str] | None = None

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,9 @@ from workbench.engine.errors import TableError
 from workbench.engine.tables import types
 from workbench.engine.tables.database import Session
 from workbench.engine.tables.storage import to_stored
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class Scan(ABC):
@@ -63,6 +67,12 @@ class Source(ABC):
 
     def to_arrow(self) -> pa.Table:
         return self.scan(self.names).read()
+
+    def to_pandas(self) -> pd.DataFrame:
+        """The whole table as a DataFrame."""
+        from workbench.engine.tables.result import Result  # which is a source itself
+
+        return Result(self.to_arrow()).to_pandas()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         return self.to_arrow().__arrow_c_stream__(requested_schema)

@@ -1,4 +1,4 @@
-"""Arrow columns on their way into DuckDB and out again."""
+"""Arrow columns on their way into DuckDB or into bytes, and out again."""
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,14 @@ from workbench.engine.tables import types
 from workbench.engine.tables.types import Type
 
 _READ_AS_THEY_ARE = (pa.string(), types.STRING, pa.string_view())
+
+
+def to_buffer(table: pa.Table) -> pa.Buffer:
+    """The table as an Arrow stream."""
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return sink.getvalue()
 
 
 def to_stored(column: pa.ChunkedArray, type: Type) -> pa.ChunkedArray:

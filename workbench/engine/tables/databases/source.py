@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, get_args
 from urllib.parse import unquote
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +17,6 @@ from workbench.engine.tables.databases.dialect import Column, Dialect, Marks, Re
 from workbench.engine.tables.databases.postgresql import Postgresql
 from workbench.engine.tables.databases.sqlite import Sqlite
 from workbench.engine.tables.pushdown import DeferredScan, Request
-from workbench.engine.tables.result import Result
 from workbench.engine.tables.source import Scan, Source, normalise_field
 
 type Mode = Literal["create", "append", "replace"]
@@ -62,10 +60,6 @@ class DatabaseSource(Source):
     @as_job
     def to_arrow(self) -> pa.Table:
         return super().to_arrow()
-
-    def to_pandas(self) -> pd.DataFrame:
-        """The whole table as a DataFrame."""
-        return Result(self.to_arrow()).to_pandas()
 
     def __repr__(self) -> str:
         # A query is not shown, as it may hold a password too.

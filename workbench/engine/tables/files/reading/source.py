@@ -9,8 +9,6 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
 from workbench.engine import databases
 from workbench.engine.errors import DatabaseError, FileError, suggest
 from workbench.engine.tables.files.formats import named_format
@@ -62,12 +60,6 @@ class FileSource(Source):
             return snapshot.scan(columns)
         finally:
             file_cache.trim()
-
-    def to_pandas(self) -> pd.DataFrame:
-        """The whole table as a DataFrame."""
-        from workbench.engine.tables.result import Result  # which imports `export` from here
-
-        return Result(self.to_arrow()).to_pandas()
 
     def as_text(self, columns: Sequence[str]) -> FileSource:
         """The same files with these columns as they are spelt, where the format is only text."""
